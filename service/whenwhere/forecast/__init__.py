@@ -1,0 +1,1 @@
+"""When, where and with whom a person will next meet."""

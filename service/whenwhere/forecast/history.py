@@ -1,0 +1,66 @@
+"""A person's history: one log of fixed-size records, of their check-ins and their meetings.
+
+A check-in is appended without reading the log, so it costs the same however long the history is. Repeats
+and late arrivals are put right by `tidy` when the log is read.
+"""
+
+import struct
+from typing import TypeAlias
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+RECORD = np.dtype([("place", "<i8"), ("time", "<u4"), ("detail", "<u2"), ("flags", "u1"), ("hour", "u1")])
+"""For a check-in, `detail` tells it from others in the same second and `hour` is unused. For a meeting,
+`time` is the person's `at`, `detail` the number of members then, and `hour` the local hour of the week
+(Monday 0:00 is 0)."""
+
+MEETING = 1
+"""Flag: the record is a meeting, not a check-in."""
+PUBLIC = 2
+"""Flag: enough people had been to the place for it to be shown to someone who has not."""
+
+MEETINGS_KEPT = 500
+
+Records: TypeAlias = NDArray[np.void]
+pack = struct.Struct("<qIHBB").pack
+
+
+def tidy(log: bytes | bytearray, visits_kept: int) -> Records:
+    """The latest check-ins and meetings of a log, oldest first, each check-in once."""
+    records: Records = _tidy(np.frombuffer(log, RECORD).copy(), visits_kept)
+    return records
+
+
+@njit(cache=True)
+def _rank(record: np.void) -> tuple[int, int, int, int]:
+    if record["flags"] & MEETING:
+        return np.int64(record["time"]), 1, 0, 0  # type: ignore[return-value]
+    return np.int64(record["time"]), 0, record["place"], np.int64(record["detail"])  # type: ignore[return-value]
+
+
+@njit(cache=True)
+def _tidy(records: Records, visits_kept: int) -> Records:
+    for i in range(1, len(records)):
+        before, after = records[i - 1], records[i]
+        if before["time"] >= after["time"] and _rank(before) > _rank(after):
+            order = sorted([(_rank(records[j]), j) for j in range(len(records))])
+            records = records[np.array([j for _, j in order])]
+            break
+    start, visits, meetings = len(records), 0, 0
+    for i in range(len(records) - 1, -1, -1):
+        record = records[i]
+        if record["flags"] & MEETING:
+            meetings += 1
+            keep = meetings <= MEETINGS_KEPT
+        else:
+            repeat = (
+                i > 0 and records[i - 1]["time"] == record["time"] and _rank(records[i - 1]) == _rank(record)
+            )
+            visits += not repeat
+            keep = not repeat and visits <= visits_kept
+        if keep:
+            start -= 1
+            records[start] = record
+    return records[start:]

@@ -1,0 +1,84 @@
+"""What a model is given at each meeting, and what it gives back."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whenwhere.forecast.history import Records
+
+MIN_GAP_H = 1 / 60
+REASONS = ("habit", "recent", "friends", "nearby")
+
+HOTSPOT = np.dtype([("place", "<i8"), ("time", "<u4"), ("heat", "<f4")])
+"""A public place with its decayed count of memberships as of `time`, when the last one was added."""
+
+Filter: TypeAlias = dict[str, Any]
+"""A model's state for one person, stored as JSON. It is empty before their first meeting."""
+
+Companions: TypeAlias = dict[str, list[float]]
+"""What `companions.py` keeps about each friend whom a person has met."""
+
+
+@dataclass(slots=True)
+class Situation:
+    """All that is known when a person becomes a member of a meeting."""
+
+    user_id: str
+    at: float
+    gap_h: float | None
+    """Hours since their previous meeting, at least `MIN_GAP_H`; None at their first."""
+    place: int
+    zone: tzinfo
+    start: float
+    size: int
+    history: Records
+    """Their own, oldest first, this meeting included."""
+    present: list[str]
+    """Their friends in this meeting."""
+    companions: Companions
+    """With `present` already counted."""
+    friend_count: int
+    friends: dict[str, bytes]
+    """The latest records of the friends that the model chose, as they were appended."""
+    hotspots: Records
+    """`HOTSPOT` rows for the region around the meeting."""
+
+
+class TimeForecast(NamedTuple):
+    """In epoch seconds; `within` follows `HORIZONS_S`."""
+
+    time: float
+    p10: float | None = None
+    p90: float | None = None
+    within: tuple[float, ...] | None = None
+
+
+class Forecast(NamedTuple):
+    when: TimeForecast
+    places: NDArray[np.int64]
+    """Best first."""
+    probabilities: NDArray[np.float64]
+    reasons: NDArray[np.uint8]
+    """Indices into `REASONS`."""
+    companions: list[tuple[str, float]]
+
+
+class Model(Protocol):
+    friend_records: int
+    """How many of each chosen friend's latest records the model reads."""
+
+    def choose_friends(self, friends: list[str], companions: Companions) -> list[str]:
+        """The friends whose records the model wants."""
+
+    def forecast(self, state: Filter, situation: Situation) -> Forecast:
+        """Learn from this meeting, changing `state` in place, and forecast the next.
+
+        `state` and the time forecast must not depend on `situation.friends`: other workers write those
+        records, at their own pace.
+        """
+
+    def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
+        """The time forecast made at `at`, given that there has been no meeting up to `now`."""

@@ -1,0 +1,1 @@
+"""Finds meetings of friends in a stream of check-ins."""

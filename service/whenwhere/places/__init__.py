@@ -1,0 +1,1 @@
+"""The regions that check-ins and meetings are counted in."""

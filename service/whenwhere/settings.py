@@ -1,0 +1,140 @@
+"""Every setting. Each is a flag and a `WHENWHERE_*` variable of the same name."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, FilePath, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="WHENWHERE_",
+        env_ignore_empty=True,
+        use_attribute_docstrings=True,
+        hide_input_in_errors=True,
+        allow_inf_nan=False,
+        defer_build=True,
+        frozen=True,
+    )
+
+
+def _comma_separated(value: object) -> object:
+    return value.split(",") if isinstance(value, str) else value
+
+
+class MeetingSettings(Settings):
+    """The rules of a meeting."""
+
+    reach_m: float = Field(100, ge=1, le=10_000)
+    """How far from a group's first check-in a friend can join it."""
+    half_life_s: float = Field(1800, ge=1)
+    """A member's weight in a group halves in this time."""
+    min_density: float = Field(0.25, gt=0, le=1)
+    """A group is open while its members' weights add up to this."""
+    presence_s: float = Field(4 * 3600, gt=0)
+    """A meeting needs two members seen within this time."""
+    lateness_s: float = Field(3600, ge=0)
+    """A check-in this far behind stream time still makes its meeting."""
+    future_s: float = Field(300, ge=0)
+    """A check-in further ahead of the wall clock is rejected."""
+
+
+class PlaceSettings(Settings):
+    """What counts as one place."""
+
+    places: Literal["cells", "venues"] = "cells"
+    """With "venues", a check-in that names a venue counts for that venue."""
+    stops: Annotated[tuple[FilePath, ...], NoDecode, BeforeValidator(_comma_separated)] = ()
+    """GTFS stops.txt; a place is then the nearest stop. Repeatable."""
+    stop_reach_m: float = Field(2000, gt=0)
+    """Further than this from every stop, a place is an H3 cell."""
+    h3_resolution: int = Field(9, ge=0, le=12)
+    """Size of the H3 cells."""
+
+
+class ModelSettings(Settings):
+    """The forecasts."""
+
+    model: Literal["adaptive", "paper"] = "adaptive"
+    """The forecasting model."""
+    weights: FilePath | None = None
+    """A file written by `whenwhere fit`, in place of the shipped weights."""
+    top_places: int = Field(20, ge=1, le=100)
+    """Places in each prediction."""
+    min_visitors: int = Field(3, ge=1, le=16)
+    """A place new to a person is listed only once this many people have been there."""
+    history_visits: int = Field(1000, ge=3, le=100_000)
+    """Check-ins kept for each person."""
+    paper_fit_gaps: int = Field(20, ge=10)
+    """Gaps before the paper model's one maximum-likelihood fit."""
+    paper_xi: float = Field(0.8, ge=0, le=1)
+    """The paper model's weight of habit against friends."""
+    paper_half_life_s: float = Field(7 * 86400, ge=1)
+    """In the paper model, a friend's check-in halves in weight in this time."""
+
+
+class EngineSettings(ModelSettings, PlaceSettings, MeetingSettings):
+    """All that decides a result, in the worker and over files alike."""
+
+
+class ServerSettings(Settings):
+    """Where Kafka and Redis are."""
+
+    kafka: str = "127.0.0.1:9092"
+    """Kafka brokers, as host:port[,host:port]."""
+    redis: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
+    """Redis URL; rediss:// for TLS."""
+    topic_prefix: str = Field("", pattern=r"^[A-Za-z0-9._-]{0,200}$")
+    """Goes before each topic's name and the consumer groups'."""
+    key_prefix: str = Field("whenwhere", min_length=1)
+    """Starts each Redis key."""
+    kafka_tls: bool = False
+    """Connect to Kafka over TLS."""
+    kafka_ca_file: Path | None = None
+    """Certificates to trust for Kafka, in place of the system's."""
+    kafka_cert_file: Path | None = None
+    """Client certificate for Kafka."""
+    kafka_key_file: Path | None = None
+    """Key of the client certificate."""
+    kafka_sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    """SASL mechanism for Kafka."""
+    kafka_username: str = ""
+    """SASL user name."""
+    kafka_password: SecretStr = SecretStr("")
+    """SASL password; prefer the variable to the flag."""
+
+
+class TopicSettings(Settings):
+    """How missing topics are created."""
+
+    partitions: int = Field(12, ge=1, le=1024)
+    """Partitions of new topics, and so the most workers that can share the work."""
+    replication: int | None = Field(None, ge=1)
+    """Replicas of new topics. Default: three, or as many as there are brokers."""
+    retention_days: float = Field(30, gt=0)
+    """How long new check-in and output topics keep a message."""
+
+
+class WebSettings(Settings):
+    """The live page, the read API and the probes."""
+
+    web_host: str = "127.0.0.1"
+    """Address to listen on. Off loopback, personal data needs the token."""
+    web_port: int | None = Field(None, ge=0, le=65535)
+    """Port to listen on. Default: the first free one from 6066."""
+    web_token: SecretStr | None = None
+    """Bearer token for personal data; prefer the variable to the flag."""
+    tile_url: str | None = None
+    """Map tiles, as https://host/{z}/{x}/{y}.png. That server learns which areas are viewed."""
+
+
+class WorkerSettings(EngineSettings, WebSettings, TopicSettings, ServerSettings):
+    idle_days: float = Field(400, gt=0)
+    """A person's state expires this long after its last change."""
+    erasure_key: SecretStr | None = None
+    """Key for the hashes of erased ids. Default: a random one, kept in Redis."""
+    session_timeout_s: float = Field(10, ge=1)
+    """A silent worker loses its partitions after this time."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """Least severe level logged."""
