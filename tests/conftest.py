@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.servers import Kafka, Redis
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Otherwise a developer's own settings would reach every test, and point some at their servers.
+for name in [name for name in os.environ if name.upper().startswith("WHENWHERE_")]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    """Shared by the whole run: use your own topic prefix, and your own `Kafka()` to break one."""
+    with Kafka() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    """Shared by the whole run: use your own key prefix, and your own `Redis()` to break one."""
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def shared_data(pytestconfig):
+    """The folder of real data sets, which the repository does not carry."""
+    folder = Path(os.environ.get("TEST_DATA") or pytestconfig.rootpath.parent / "shared" / "data")
+    if not folder.is_dir():
+        pytest.skip(f"no real data sets in {folder}; set TEST_DATA to their folder")
+    return folder.resolve()
