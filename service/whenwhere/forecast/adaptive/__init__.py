@@ -1,0 +1,1 @@
+"""The default model: a time distribution, place probabilities and likely companions."""
