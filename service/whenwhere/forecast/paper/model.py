@@ -1,0 +1,61 @@
+"""Joins the paper's time forecast and its ranking."""
+
+from statistics import fmean
+from typing import cast
+
+from whenwhere.forecast.history import MEETINGS_KEPT
+from whenwhere.forecast.model import Companions, Filter, Forecast, Situation, TimeForecast
+from whenwhere.forecast.paper.arma import Arma, advance, next_gap_h
+from whenwhere.forecast.paper.ranking import candidates
+from whenwhere.settings import ModelSettings
+
+FIRST_GAP_H = 24.0
+"""The paper has no forecast for a first meeting, and every meeting needs one."""
+
+
+class PaperModel:
+    """Forecasts the mean gap until there are enough gaps for the fit, and for good if the fit fails."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings = settings
+        self.friend_records = settings.history_visits + MEETINGS_KEPT
+
+    def choose_friends(self, friends: list[str], companions: Companions) -> list[str]:
+        return friends
+
+    def forecast(self, state: Filter, situation: Situation) -> Forecast:
+        when = self.forecast_time(state, situation)
+        found, xi = candidates(situation, when.time, self._settings), self._settings.paper_xi
+        best = found.ranked(xi)[: self._settings.top_places]
+        return Forecast(when, found.places[best], found.scores(xi)[best], found.reasons(xi)[best], [])
+
+    def forecast_time(self, state: Filter, situation: Situation) -> TimeForecast:
+        if situation.gap_h is not None:
+            self._learn(state, situation.gap_h)
+        return self.remaining(state, situation.at, situation.at)
+
+    def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
+        """A point has no tail to condition on, so once it has passed the same wait starts again from now."""
+        gap_h = next_gap_h(cast(Arma, state)) if "orders" in state else state.get("mean", FIRST_GAP_H)
+        gap_s = gap_h * 3600
+        return TimeForecast(at + gap_s if at + gap_s > now else now + gap_s)
+
+    def _learn(self, state: Filter, gap_h: float) -> None:
+        if "orders" in state:
+            advance(cast(Arma, state), gap_h)
+        elif "fit_failed" in state:
+            state["count"] += 1
+            state["mean"] += (gap_h - state["mean"]) / state["count"]
+        else:
+            state["gaps"] = [gap_h, *state.get("gaps", [])]
+            state["mean"] = fmean(state["gaps"])
+            if len(state["gaps"]) >= self._settings.paper_fit_gaps:
+                _fit(state)
+
+
+def _fit(state: Filter) -> None:
+    # statsmodels takes over a second to import, which only this model should pay.
+    from whenwhere.forecast.paper.start import start
+
+    gaps_h = state.pop("gaps")
+    state.update(start(gaps_h[::-1]) or {"fit_failed": True, "count": len(gaps_h)})

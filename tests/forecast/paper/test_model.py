@@ -1,0 +1,77 @@
+import json
+
+import numpy as np
+import pytest
+from whenwhere.forecast.history import PUBLIC
+from whenwhere.forecast.model import REASONS
+from whenwhere.forecast.paper.model import PaperModel
+from whenwhere.settings import ModelSettings
+
+from tests.support.situations import MONDAY_S, meeting, meetings_after, situation, visit
+
+DAY_S = 86_400
+MODEL = PaperModel(ModelSettings())
+
+
+def forecast_gaps_h(gaps_h, state):
+    return [(MODEL.forecast(state, now).when.time - now.at) / 3600 for now in meetings_after(gaps_h)]
+
+
+def test_until_the_fit_it_forecasts_the_mean_gap():
+    gaps_h, state = np.random.default_rng(0).uniform(1, 50, 20), {}
+    forecasts = forecast_gaps_h(gaps_h, state)
+    assert forecasts[1:20] == pytest.approx(np.cumsum(gaps_h)[:19] / np.arange(1, 20))
+    assert state["orders"] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("gap_h", [1 / 60, 0.1, 24.0])
+def test_a_constant_series_forecasts_that_constant(gap_h):
+    assert forecast_gaps_h([gap_h] * 30, {})[1:] == pytest.approx([gap_h] * 30)
+
+
+def test_a_trend_is_differenced_and_carried_on():
+    state = {}
+    assert forecast_gaps_h(range(1, 31), state)[-1] == pytest.approx(31)
+    assert state["orders"][1] == 1
+
+
+def test_a_failed_fit_is_marked_and_leaves_the_mean_gap(monkeypatch):
+    def singular(*args, **kwargs):
+        raise np.linalg.LinAlgError
+
+    monkeypatch.setattr("statsmodels.tsa.arima.model.ARIMA.fit", singular)
+    gaps_h, state = np.random.default_rng(0).uniform(1, 50, 30), {}
+    assert forecast_gaps_h(gaps_h, state)[-1] == pytest.approx(gaps_h.mean())
+    assert state["fit_failed"] is True
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_wildly_uneven_gaps_give_real_dates_with_or_without_json(seed):
+    kept, stored = {}, {}
+    for now in meetings_after(10 ** np.random.default_rng(seed).uniform(-3, 4, 60)):
+        when = MODEL.forecast(kept, now).when
+        assert when == MODEL.forecast(stored, now).when
+        assert now.at + 59 < when.time < now.at + 101 * 365 * DAY_S
+        stored = json.loads(json.dumps(stored, allow_nan=False))
+
+
+def test_a_forecast_that_has_passed_is_not_given():
+    assert MODEL.remaining({"mean": 2.0}, 0, 3600).time == 7200
+    assert MODEL.remaining({"mean": 2.0}, 0, 1e8).time == 1e8 + 7200
+
+
+def test_scores_mix_the_hour_of_the_week_with_friends_recent_places():
+    at = MONDAY_S + 27 * DAY_S
+    mondays = b"".join(meeting(place, MONDAY_S + week * 7 * DAY_S) for week, place in enumerate([1, 1, 2, 1]))
+    friends = {"a": visit(2, at - 7 * DAY_S), "b": visit(4, at, PUBLIC) * 2 + visit(5, at + 1, PUBLIC)}
+    forecast = MODEL.forecast({}, situation(mondays + meeting(3, at), at, friends=friends))
+    assert forecast.places.tolist() == [1, 2, 4, 3]
+    assert forecast.probabilities == pytest.approx([0.8 * 3 / 4, 0.8 / 4 + 0.2 / 3, 0.2 * 2 / 3, 0])
+    assert [REASONS[reason] for reason in forecast.reasons] == ["habit", "habit", "friends", "habit"]
+
+
+def test_a_friends_home_is_never_listed():
+    home, cafe, station = 7, 8, 9
+    log = visit(home, MONDAY_S - 3) + visit(cafe, MONDAY_S - 2, PUBLIC) + visit(station, MONDAY_S - 1)
+    now = situation(meeting(1, MONDAY_S), MONDAY_S, friends={"a": log}, hotspots=[station])
+    assert set(MODEL.forecast({}, now).places) == {1, cafe, station}

@@ -1,0 +1,50 @@
+"""Situations for tests of the time forecasts and the paper's ranking, made without the engine."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+from whenwhere.forecast.history import MEETING, pack, tidy
+from whenwhere.forecast.model import HOTSPOT, MIN_GAP_H, Situation
+
+MONDAY_S = datetime(2024, 1, 1, tzinfo=UTC).timestamp()
+
+
+def visit(place, time, flags=0):
+    return pack(place, int(time), 0, flags, 0)
+
+
+def meeting(place, time, zone=UTC, size=2):
+    local = datetime.fromtimestamp(time, zone)
+    return visit(place, time) + pack(place, int(time), size, MEETING, local.weekday() * 24 + local.hour)
+
+
+def situation(log, at, gap_h=None, zone=UTC, friends=None, hotspots=()):
+    history = tidy(log, 1000)
+    return Situation(
+        user_id="me",
+        at=at,
+        gap_h=gap_h,
+        place=int(history[-1]["place"]),
+        zone=zone,
+        start=at,
+        size=2,
+        history=history,
+        present=["friend"],
+        companions={"friend": [1, at // 60, 1]},
+        friend_count=5,
+        friends=friends or {},
+        hotspots=np.array([(place, int(at), 1.0) for place in hotspots], HOTSPOT),
+    )
+
+
+def meetings_at(times, zone=UTC):
+    """One person's situations, for meetings at these times."""
+    log, previous = b"", None
+    for at in map(float, times):
+        log += meeting(1, at, zone)
+        yield situation(log, at, None if previous is None else max((at - previous) / 3600, MIN_GAP_H), zone)
+        previous = at
+
+
+def meetings_after(gaps_h):
+    return meetings_at(MONDAY_S + 3600 * np.cumsum([0, *gaps_h]))
