@@ -1,0 +1,1 @@
+"""How predictable a person's movements are, and what accuracy to expect of that."""

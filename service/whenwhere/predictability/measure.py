@@ -1,0 +1,53 @@
+"""The `predictability` of a person, from the places of their check-ins."""
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from whenwhere.messages.outputs import Predictability
+from whenwhere.predictability.curve import AccuracyCurve
+from whenwhere.predictability.entropy import fano_bound, real_entropy, uncorrelated_entropy
+from whenwhere.predictability.labels import label
+from whenwhere.predictability.markov import markov_accuracy
+
+MARKOV_VISITS = 3
+CURVE_VISITS = 30
+"""With fewer, the entropy estimate says too little for the accuracy curve."""
+
+
+def measure(places: NDArray[np.int64], curve: AccuracyCurve) -> Predictability:
+    """`places` are oldest first.
+
+    >>> from whenwhere.predictability.curve import PUBLISHED
+    >>> measure(np.array([7, 9] * 4), PUBLISHED)["real_entropy"]
+    1.090909
+    """
+    visits = len(places)
+    random, uncorrelated, real, bound, accuracy = _measure(np.ascontiguousarray(places))
+    return {
+        "visits": visits,
+        "random_entropy": random,
+        "uncorrelated_entropy": uncorrelated,
+        "real_entropy": real,
+        "fano_bound": bound,
+        "markov_accuracy": accuracy if visits >= MARKOV_VISITS else None,
+        "expected_accuracy": curve.expected(real) if visits >= CURVE_VISITS else None,
+    }
+
+
+@njit(cache=True)
+def _measure(places: NDArray[np.int64]) -> tuple[float, float, float, float, float]:
+    if not len(places):
+        return 0.0, 0.0, 0.0, 1.0, 0.0
+    visits = label(places)
+    uncorrelated, distinct = uncorrelated_entropy(visits)
+    real = real_entropy(visits)
+    return (
+        round(math.log2(distinct), 6),
+        round(uncorrelated, 6),
+        round(real, 6),
+        round(fano_bound(real, distinct), 6),
+        round(markov_accuracy(visits), 6) if len(visits) >= MARKOV_VISITS else 0.0,
+    )
