@@ -1,0 +1,52 @@
+"""Check-ins from a table."""
+
+from itertools import groupby
+
+from whenwhere.files.columns import DATE, LAT, LON, TIME, USER, Layout
+from whenwhere.files.dialect import PLAIN, Dialect
+from whenwhere.files.formats import Data
+from whenwhere.files.records import Progress, Records, read_records
+from whenwhere.files.table import Cells
+from whenwhere.files.times import TimeReader, joined
+from whenwhere.files.values import degrees, identifier
+from whenwhere.messages.inputs import LATEST_S, CheckIn, parse_check_in
+
+LAYOUT = Layout(
+    names={
+        "user_id": USER,
+        "lat": LAT,
+        "lon": LON,
+        "venue_id": "venueid placeid locationid locid poiid spotid venue place poi",
+        "area": "area",
+        "time": TIME,
+        "date": DATE,
+    },
+    required=("user_id", "time", "lat", "lon"),
+    headerless={
+        4: "user time lat lon",
+        5: "user time lat lon venue",  # SNAP's Gowalla and Brightkite
+        8: "user venue category_id category lat lon offset utc_time",  # Foursquare, TSMC 2014
+    },
+)
+
+
+def read_check_ins(
+    data: Data, dialect: Dialect = PLAIN, latest_s: float = LATEST_S, progress: Progress | None = None
+) -> Records[CheckIn]:
+    """The check-ins in the order of a replay, without exact repeats. Any after `latest_s` are rejected."""
+
+    def parse(cells: Cells, utc: bool, times: TimeReader) -> CheckIn:
+        user, lat, lon, venue, area, time, day = cells
+        message = {
+            "user_id": identifier(user),
+            "time": times.read(time if type(day) is str and not day else joined(day, time), utc),
+            "lat": degrees(lat),
+            "lon": degrees(lon),
+            "venue_id": identifier(venue),
+            "area": identifier(area),
+        }
+        return parse_check_in(message, latest_s)
+
+    check_ins, rejections = read_records(data, LAYOUT, parse, dialect, progress)
+    check_ins.sort()
+    return Records([one for one, _ in groupby(check_ins)], rejections)

@@ -1,0 +1,58 @@
+"""Finds the wanted fields among a table's column names."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+LAT = "lat latitude latdeg latitudedeg"
+LON = "lon lng long longitude londeg longitudedeg"
+USER = "userid user uid personid person memberid customerid deviceid username"
+TIME = (
+    "time timestamp datetime checkintime checkindatetime checkindate checkedinat eventtime ts epoch "
+    "unixtime unixtimestamp createdat localtime localdatetime"
+)
+DATE = "date localdate checkindate eventdate day"
+
+_UNIT = re.compile(r"\(.*\)|\[.*\]|[_ ](ms|s)$")
+_UTC = re.compile("utc|gmt", re.IGNORECASE)
+
+
+class Layout(NamedTuple):
+    """The fields of one kind of record."""
+
+    names: Mapping[str, str]
+    """For each field, its usual column names, best first."""
+    required: tuple[str, ...]
+    headerless: Mapping[int, str]
+    """The columns of well-known downloads that have no header, by their number."""
+
+
+class Columns(NamedTuple):
+    positions: tuple[int, ...]
+    """The column of each of a layout's fields, or -1."""
+    missing: tuple[str, ...]
+    """Required fields that have no column."""
+    utc: bool
+    """Whether the time column's name says UTC."""
+
+
+def match(layout: Layout, header: Iterable[object]) -> Columns:
+    """
+    >>> layout = Layout({"user_id": USER, "time": TIME, "lat": LAT}, ("user_id", "lat"), {})
+    >>> match(layout, ["Local time", "Time (UTC)", "userId"])
+    Columns(positions=(2, 1, -1), missing=('lat',), utc=True)
+    """
+    titles = [str(title).strip().lower() for title in header]
+    plain = [re.sub(r"[\W_]", "", _UTC.sub("", _UNIT.sub("", title))) for title in titles]
+    found: dict[str, int] = {}
+    for field, text in layout.names.items():
+        names = text.split()
+        ranked = [(not _UTC.search(titles[i]), names.index(n), i) for i, n in enumerate(plain) if n in names]
+        found[field] = next((i for *_, i in sorted(ranked) if i not in found.values()), -1)
+    if found.get("time") == -1:
+        found["time"], found["date"] = found.get("date", -1), -1
+    return Columns(
+        tuple(found[field] for field in layout.names),
+        tuple(field for field in layout.required if found[field] < 0),
+        found.get("time", -1) >= 0 and bool(_UTC.search(titles[found["time"]])),
+    )

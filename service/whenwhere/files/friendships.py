@@ -1,0 +1,44 @@
+"""Friendships from a table."""
+
+from whenwhere.files.columns import DATE, TIME, USER, Layout
+from whenwhere.files.dialect import PLAIN, Dialect
+from whenwhere.files.formats import Data
+from whenwhere.files.records import Progress, Records, read_records
+from whenwhere.files.table import Cells
+from whenwhere.files.times import TimeReader, joined
+from whenwhere.files.values import identifier, is_blank
+from whenwhere.messages.inputs import Friendship, parse_friendship
+
+_FIRST = "userid1 user1 user1id usera useraid uid1 id1 person1 node1 friend1 source src from fromnodeid a u"
+_SECOND = "userid2 user2 user2id userb userbid uid2 id2 person2 node2 friend2 target dst to tonodeid b v"
+
+LAYOUT = Layout(
+    names={
+        "user_id": f"{USER} {_FIRST}",
+        "friend_id": f"friendid friend frienduserid fid {_SECOND}",
+        "active": "active isactive",
+        "time": f"{TIME} since",
+        "date": DATE,
+    },
+    required=("user_id", "friend_id"),
+    headerless={2: "user friend"},
+)
+
+
+def read_friendships(
+    data: Data, dialect: Dialect = PLAIN, progress: Progress | None = None
+) -> Records[Friendship]:
+    """The friendships in the order given, since a later row can undo an earlier one."""
+    return read_records(data, LAYOUT, _parse, dialect, progress)
+
+
+def _parse(cells: Cells, utc: bool, times: TimeReader) -> Friendship:
+    user, friend, active, time, day = cells
+    message = {
+        "user_id": identifier(user),
+        "friend_id": identifier(friend),
+        "time": times.read(joined(day, time), utc),
+    }
+    if not is_blank(active):
+        message["active"] = active
+    return parse_friendship(message)
