@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PYTHONS ?= python3.11 python3.13
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
@@ -6,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 TOOLS := $(CURDIR)/.cache/tools
 export PATH := $(PATH):$(TOOLS)/bin
 
-.PHONY: help demo test stack faults bench lock servers
+.PHONY: help demo test stack faults bench check-install lock servers
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -30,6 +31,9 @@ faults: $(VENV)/.installed-dev servers ## Put workers through 100 random faults
 
 bench: $(VENV)/.installed-bench servers ## Measure speed and memory beside other tools
 	$(BIN)/python -m benchmarks
+
+check-install: ## Run the demo from a wheel and from a git install, on each of PYTHONS
+	.ci/check-install $(PYTHONS)
 
 lock: | $(BIN)/python ## Pin dependencies in constraints.txt; UPGRADE=1 takes the newest
 	$(BIN)/python -m pip install --quiet uv

@@ -23,6 +23,7 @@ from confluent_kafka.admin import AdminClient
 
 HOST = "127.0.0.1"
 PATIENCE_S = 180
+CLUSTER_ID = "d2hlbndoZXJlLWthZmthMQ"
 KAFKA_POM = Path(__file__).with_name("kafka-pom.xml")
 
 _ports_given = set()
@@ -168,14 +169,15 @@ class Kafka(Server):
         }
 
     def command(self):
+        self.prepare()
+        return _java("kafka.Kafka", self.folder / "server.properties", log_level="WARN")
+
+    def prepare(self):
         file = self.folder / "server.properties"
         file.write_text("".join(f"{name}={value}\n" for name, value in self.config.items()))
         if not (self.folder / "data").exists():
-            cluster_id = "d2hlbndoZXJlLWthZmthMQ"
-            kafka_tool(
-                "kafka.tools.StorageTool", "format", "-t", cluster_id, "-c", file, *self.format_arguments
-            )
-        return _java("kafka.Kafka", file, log_level="WARN")
+            arguments = ["format", "--cluster-id", CLUSTER_ID, "--config", file, *self.format_arguments]
+            kafka_tool("kafka.tools.StorageTool", *arguments)
 
     def is_ready(self):
         # The port opens long before requests are served, and the client would log each refusal before that.
@@ -186,9 +188,10 @@ class Kafka(Server):
         return False
 
 
-def kafka_tool(main_class, *arguments):
+def kafka_tool(main_class, *arguments, env=None):
     """The output of one of Kafka's own command-line tools."""
-    done = subprocess.run(_java(main_class, *arguments, log_level="ERROR"), capture_output=True, text=True)
+    command = _java(main_class, *arguments, log_level="ERROR")
+    done = subprocess.run(command, env=os.environ | (env or {}), capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{main_class} failed:\n{done.stdout}{done.stderr}")
     return done.stdout
