@@ -34,6 +34,12 @@ def tidy(log: bytes | bytearray, visits_kept: int) -> Records:
 
 
 @njit(cache=True)
+def visited_places(history: Records) -> NDArray[np.int64]:
+    places: NDArray[np.int64] = history["place"][history["flags"] & MEETING == 0]
+    return places
+
+
+@njit(cache=True)
 def _rank(record: np.void) -> tuple[int, int, int, int]:
     if record["flags"] & MEETING:
         return np.int64(record["time"]), 1, 0, 0  # type: ignore[return-value]

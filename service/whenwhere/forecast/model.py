@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whenwhere.forecast.history import Records
+from whenwhere.messages.outputs import Reason
 
 MIN_GAP_H = 1 / 60
-REASONS = ("habit", "recent", "friends", "nearby")
+REASONS: tuple[Reason, ...] = ("habit", "recent", "friends", "nearby")
 
 HOTSPOT = np.dtype([("place", "<i8"), ("time", "<u4"), ("heat", "<f4")])
 """A public place with its decayed count of memberships as of `time`, when the last one was added."""

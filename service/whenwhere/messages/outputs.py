@@ -17,6 +17,10 @@ def iso(time_s: float) -> str:
     return datetime.fromtimestamp(time_s, UTC).isoformat()[:-6] + "Z"
 
 
+Reason = Literal["habit", "recent", "friends", "nearby"]
+MeetingStatus = Literal["started", "joined", "ended"]
+
+
 class Member(TypedDict):
     user_id: str
     at: str
@@ -26,7 +30,7 @@ class Meeting(TypedDict):
     """A meeting started, was joined (`members` lists the newcomers) or ended."""
 
     meeting_id: str
-    status: Literal["started", "joined", "ended"]
+    status: MeetingStatus
     start: str
     end: str | None
     lat: float
@@ -50,7 +54,7 @@ class Where(TypedDict):
     lon: float
     name: str | None
     probability: float
-    reason: Literal["habit", "recent", "friends", "nearby"]
+    reason: Reason
 
 
 class Companion(TypedDict):

@@ -8,6 +8,8 @@ from numba.extending import register_jitable
 
 _STEPS_PER_DEGREE = ((1 << 26) - 1) / 180
 TAGS = 1 << 10
+STOP_TAG = 1
+FIRST_VENUE_TAG = 2
 
 
 def place_key(lat: float, lon: float, tag: int = 0) -> int:

@@ -1,0 +1,4 @@
+from whenwhere.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="whenwhere")

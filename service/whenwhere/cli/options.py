@@ -1,0 +1,51 @@
+"""Flags made from the settings, so that each setting is declared once."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Literal, get_args, get_origin
+
+import click
+from pydantic import SecretStr, ValidationError
+from pydantic.fields import FieldInfo
+
+from whenwhere.errors import UserError
+from whenwhere.settings import Settings
+
+Command = Callable[..., None]
+
+
+def with_settings(model: type[Settings]) -> Callable[[Command], Command]:
+    """Give a command a flag for each field of `model`, and pass it the result as `settings`."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_parsed(**arguments: Any) -> None:
+            flags = {name: arguments.pop(name) for name in model.model_fields}
+            given = {name: value for name, value in flags.items() if value not in (None, ())}
+            try:
+                settings = model(**given)
+            except ValidationError as error:
+                first = error.errors()[0]
+                name = str(first["loc"][0])
+                raise UserError(f"{_flag(name)} (WHENWHERE_{name.upper()}): {first['msg']}") from None
+            command(settings=settings, **arguments)
+
+        decorated: Command = with_parsed
+        for name, field in reversed(model.model_fields.items()):
+            decorated = _option(name, field)(decorated)
+        return decorated
+
+    return decorate
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _option(name: str, field: FieldInfo) -> Callable[[Command], Command]:
+    default = field.default.get_secret_value() if isinstance(field.default, SecretStr) else field.default
+    text = field.description if default in (None, (), "") else f"{field.description}  [default: {default}]"
+    if field.annotation is bool:
+        return click.option(_flag(name), is_flag=True, default=None, help=field.description)
+    metavar = "|".join(get_args(field.annotation)) if get_origin(field.annotation) is Literal else "VALUE"
+    return click.option(_flag(name), metavar=metavar, multiple=default == (), help=text)

@@ -1,0 +1,1 @@
+"""The three stages, which know nothing of Kafka, Redis or the clock: intake, detection, prediction."""

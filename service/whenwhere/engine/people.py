@@ -1,0 +1,117 @@
+"""The people whom a batch touches, read from the store when first needed and written back together."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import msgspec
+
+from whenwhere.forecast.history import RECORD, Records, tidy
+from whenwhere.forecast.model import Companions, Filter
+from whenwhere.messages.outputs import Predictability, Prediction
+
+
+class Memory(msgspec.Struct, array_like=True):
+    """What is kept of a person's meetings beside the filter. All but `companions` is of the latest one."""
+
+    seq: int = 0
+    meeting_id: str = ""
+    at: float = 0.0
+    companions: Companions = msgspec.field(default_factory=dict)
+    when: tuple[float, float | None, float | None] = (0.0, None, None)
+    where: bytes = b""
+    """The forecast's median, p10 and p90, and its place keys, for scoring it at the next meeting."""
+
+
+@dataclass(slots=True)
+class Person:
+    """`prediction` and `predictability` are None unless they are to be written."""
+
+    memory: Memory = field(default_factory=Memory)
+    filter: Filter = field(default_factory=dict)
+    prediction: Prediction | None = None
+    predictability: Predictability | None = None
+
+
+class PeopleStore(Protocol):
+    def people(self, users: Sequence[str]) -> list[Person]: ...
+
+    def prediction(self, user: str) -> Prediction | None: ...
+
+    def histories(self, users: Sequence[str], last_bytes: int = 0) -> list[bytes]:
+        """Whole logs, or only their ends."""
+
+
+class NobodyStored:
+    """The store for a replay, whose people live in memory alone."""
+
+    def people(self, users: Sequence[str]) -> list[Person]:
+        return [Person() for _ in users]
+
+    def prediction(self, user: str) -> None:
+        return None
+
+    def histories(self, users: Sequence[str], last_bytes: int = 0) -> list[bytes]:
+        return [b""] * len(users)
+
+
+class People:
+    def __init__(self, store: PeopleStore, visits_kept: int, friend_records: int) -> None:
+        self.logs: defaultdict[str, bytearray] = defaultdict(bytearray)
+        """What has been read of each log, then what was appended."""
+        self.persons: dict[str, Person] = {}
+        self.whole: set[str] = set()
+        """Whose logs were read whole, and are written back whole."""
+        self.erased: set[str] = set()
+        self._store = store
+        self._stored_bytes: dict[str, int] = {}
+        self._visits_kept = visits_kept
+        self._tail_bytes = friend_records * RECORD.itemsize
+
+    def load_persons(self, users: Iterable[str]) -> None:
+        if missing := list(set(users) - self.persons.keys()):
+            self.persons.update(zip(missing, self._store.people(missing), strict=True))
+
+    def load_histories(self, users: Iterable[str]) -> None:
+        missing = list(set(users) - self.whole)
+        self._load_logs(missing, 0)
+        self.whole.update(missing)
+
+    def load_tails(self, users: Iterable[str]) -> None:
+        self._load_logs([user for user in users if user not in self._stored_bytes], self._tail_bytes)
+
+    def history(self, user: str) -> Records:
+        """The person's tidied log, which must have been loaded whole."""
+        records = tidy(self.logs[user], self._visits_kept)
+        self.logs[user] = bytearray(records.tobytes())
+        return records
+
+    def tails(self, users: list[str]) -> dict[str, bytes]:
+        self.load_tails(users)
+        logs, start = self.logs, -self._tail_bytes
+        return {user: bytes(logs[user][start:]) for user in users}
+
+    def prediction(self, user: str) -> Prediction | None:
+        person = self.persons[user]
+        return person.prediction or (self._store.prediction(user) if person.memory.seq else None)
+
+    def erase(self, user: str) -> None:
+        self.erased.add(user)
+        self.whole.add(user)
+        self.logs[user], self.persons[user], self._stored_bytes[user] = bytearray(), Person(), 0
+
+    def appended(self) -> dict[str, bytes]:
+        """The new records of those whose logs were not read whole."""
+        stored, whole = self._stored_bytes, self.whole
+        return {
+            user: bytes(log[start:])
+            for user, log in self.logs.items()
+            if len(log) > (start := stored.get(user, 0)) and user not in whole
+        }
+
+    def _load_logs(self, users: list[str], last_bytes: int) -> None:
+        if users:
+            for user, stored in zip(users, self._store.histories(users, last_bytes), strict=True):
+                self.logs[user][: self._stored_bytes.get(user, 0)] = stored
+                self._stored_bytes[user] = len(stored)

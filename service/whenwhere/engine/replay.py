@@ -1,0 +1,60 @@
+"""The three stages in one process, with no servers."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+from math import inf
+from typing import NamedTuple
+
+from whenwhere.engine.detection import Detection
+from whenwhere.engine.intake import Intake, IntakeState
+from whenwhere.engine.parcels import AreaParcel
+from whenwhere.engine.people import NobodyStored
+from whenwhere.engine.prediction import Predictor, make_model
+from whenwhere.errors import UserError
+from whenwhere.forecast.model import Model
+from whenwhere.forecast.weights import load_weights
+from whenwhere.meetings.friends import TOO_MANY_FRIENDS
+from whenwhere.messages.inputs import CheckIn, Friendship
+from whenwhere.messages.outputs import Meeting, Predictability, Prediction
+from whenwhere.places.scheme import Places
+from whenwhere.settings import EngineSettings
+from whenwhere.table import nothing_stored
+
+
+class Output(NamedTuple):
+    meetings: list[Meeting]
+    predictions: list[Prediction]
+
+
+class Replay:
+    def __init__(self, settings: EngineSettings, model: Model | None = None) -> None:
+        weights = load_weights(settings.weights)
+        self.places = Places(settings)
+        self._intake = Intake(settings, self.places, nothing_stored, IntakeState())
+        self._detection = Detection(settings, self.places, nothing_stored)
+        self._predictor = Predictor(settings, self.places, weights, model or make_model(settings, weights))
+        self.state = self._predictor.people(NobodyStored())
+        self._offsets = count()
+
+    def befriend(self, friendships: Iterable[Friendship]) -> None:
+        changes = [(friendship, 0.0, next(self._offsets)) for friendship in friendships]
+        if refused := self._intake.befriend(changes):
+            raise UserError(f"{len(refused)} friendships were left out: {TOO_MANY_FRIENDS}")
+
+    def feed(self, check_ins: Sequence[CheckIn]) -> Output:
+        """Apply check-ins in the order given."""
+        return self._apply(self._intake.deal(check_ins).get(0, AreaParcel(-inf)))
+
+    def finish(self) -> Output:
+        """End the meetings that are still held."""
+        return self._apply(AreaParcel(inf))
+
+    def people(self) -> Iterator[tuple[str, Predictability]]:
+        """Everyone who has checked in, by id, with their predictability now."""
+        for user in sorted(user for user, log in self.state.logs.items() if log):
+            yield user, self._predictor.predictability(self.state.history(user))
+
+    def _apply(self, parcel: AreaParcel) -> Output:
+        detected = self._detection.apply(parcel)
+        predicted = self._predictor.apply(detected.events, self.state, self._intake.circles)
+        return Output(detected.meetings, [prediction for _, prediction in predicted.messages if prediction])

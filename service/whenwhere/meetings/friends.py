@@ -1,0 +1,118 @@
+"""Who is whose friend, and when."""
+
+from collections.abc import Iterable
+from math import inf
+from typing import NamedTuple, TypeAlias
+
+import msgspec
+
+from whenwhere.messages.inputs import Friendship
+from whenwhere.table import Reader, Table, Writes
+
+MAX_FRIENDS = 50_000
+TOO_MANY_FRIENDS = f"a person can have at most {MAX_FRIENDS} friends, past ones included"
+CHANGES_KEPT = 256
+FRIENDS_TABLE = "friends"
+
+
+class _Change(NamedTuple):
+    """Sorts into the order in which changes win: by time, then record timestamp, then offset."""
+
+    time: float
+    sent: float
+    offset: int
+    active: bool
+    dated: bool
+
+
+_Log: TypeAlias = dict[str, list[_Change]]
+_Circle: TypeAlias = tuple[list[str], dict[str, list[tuple[float, bool]]]]
+"""Friends at every time; and for the others, the times at which the friendship begins and ends."""
+
+_encode = msgspec.msgpack.encode
+_decode_log = msgspec.msgpack.Decoder(_Log).decode
+_decode_circle = msgspec.msgpack.Decoder(_Circle).decode
+
+
+def friends_at(circle: bytes, time: float) -> list[str]:
+    """Read a person's entry in `FriendGraph.circles`."""
+    if not circle:
+        return []
+    friends, dated = _decode_circle(circle)
+    for friend, changes in dated.items():
+        if next((active for since, active in reversed(changes) if since <= time), False):
+            friends.append(friend)
+    return friends
+
+
+class FriendGraph:
+    """Dated changes are kept and read as of each check-in's time, so they may arrive in any order."""
+
+    def __init__(self, read: Reader) -> None:
+        self.circles: Table[str] = Table(FRIENDS_TABLE, read)
+        self._logs: Table[str] = Table("friendships", read, capacity=0)
+
+    def update(self, changes: list[tuple[Friendship, float, int]], reached: float) -> list[int]:
+        """Apply (friendship, record timestamp, offset)s. Returns the indices of any past `MAX_FRIENDS`.
+
+        An undated change overrides all that was dated up to `reached`, the latest check-in so far.
+        """
+        logs = self._open(user for friendship, _, _ in changes for user in friendship[:2])
+        refused = []
+        for index, ((user, friend, active, time), sent, offset) in enumerate(changes):
+            if user == friend:
+                continue
+            own, other = logs[user], logs[friend]
+            if friend not in own and max(len(own), len(other)) >= MAX_FRIENDS:
+                refused.append(index)
+                continue
+            change = _Change(reached if time is None else time, sent, offset, active, time is not None)
+            own[friend] = other[user] = _with(own[friend], change) if friend in own else [change]
+        self._save(logs)
+        return refused
+
+    def erase(self, user: str) -> list[str]:
+        """Remove a person. Returns everyone who is or was their friend."""
+        friends = list(self._open([user])[user])
+        logs = self._open(friends)
+        for log in logs.values():
+            del log[user]
+        self._save(logs | {user: {}})
+        return friends
+
+    def flush(self) -> Writes:
+        return self.circles.flush() | self._logs.flush()
+
+    def _open(self, users: Iterable[str]) -> dict[str, _Log]:
+        unique = set(users)
+        self._logs.load(unique)
+        return {user: _decode_log(log) if (log := self._logs[user]) else {} for user in unique}
+
+    def _save(self, logs: dict[str, _Log]) -> None:
+        for user, log in logs.items():
+            self._logs.put(user, _encode(log) if log else b"")
+            self.circles.put(user, _encode(_circle(log)) if log else b"")
+
+
+def _with(changes: list[_Change], new: _Change) -> list[_Change]:
+    """A pair's changes: at most one undated, which comes first, then the dated ones after it in time."""
+    undated = [change for change in (*changes, new) if not change.dated]
+    base = [max(undated, key=lambda change: (change.sent, change.offset))] if undated else []
+    dated = sorted(change for change in (*changes, new) if change.dated and [change] > base)
+    return base + dated[-CHANGES_KEPT:]
+
+
+def _circle(log: _Log) -> _Circle:
+    always, dated = [], {}
+    for friend, changes in log.items():
+        first = changes[0]
+        if len(changes) == 1 and not first.dated:
+            if first.active:
+                always.append(friend)
+            continue
+        timeline = [(change.time if change.dated else -inf, change.active) for change in changes]
+        if not first.dated and any(change.time <= first.sent > change.sent for change in changes[1:]):
+            # Sent after a dated change had taken effect, it also overrides that one from then on.
+            timeline = sorted([*timeline, (first.sent, first.active)], key=lambda step: step[0])
+        dated[friend] = timeline
+    return sorted(always), dict(sorted(dated.items()))

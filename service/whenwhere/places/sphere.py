@@ -1,0 +1,19 @@
+"""Positions as points in space, where distance needs no special case at the poles or the date line."""
+
+from math import cos, radians, sin
+from typing import TypeAlias
+
+EARTH_RADIUS_M = 6_371_008.8
+
+Point: TypeAlias = tuple[float, float, float]
+
+
+def point(lat: float, lon: float) -> Point:
+    phi, lam = radians(lat), radians(lon)
+    ring_m = EARTH_RADIUS_M * cos(phi)
+    return ring_m * cos(lam), ring_m * sin(lam), EARTH_RADIUS_M * sin(phi)
+
+
+def chord_m(great_circle_m: float) -> float:
+    """The straight distance between two points that are this far apart over the surface."""
+    return 2 * EARTH_RADIUS_M * sin(great_circle_m / (2 * EARTH_RADIUS_M))

@@ -1,0 +1,40 @@
+"""Venues as places. Each is pinned where its first check-in was, so that all its check-ins share a key."""
+
+from collections.abc import Iterable, Sequence
+from zlib import crc32
+
+from whenwhere.places.keys import FIRST_VENUE_TAG, TAGS, place_key
+from whenwhere.table import Reader, Table, Writes
+
+
+def _preferred_key(lat: float, lon: float, venue: str) -> int:
+    return place_key(lat, lon, FIRST_VENUE_TAG + crc32(venue.encode()) % (TAGS - FIRST_VENUE_TAG))
+
+
+class Venues:
+    def __init__(self, read: Reader) -> None:
+        self._keys: Table[str] = Table("venue-keys", read)
+        self._ids: Table[int] = Table("venue-ids", read)
+
+    def pin(self, visits: Sequence[tuple[float, float, str]]) -> list[int]:
+        """The key of each (lat, lon, venue id), or zero where the id is empty."""
+        self._keys.load(venue for _, _, venue in visits)
+        new = [visit for visit in visits if visit[2] and not self._keys[visit[2]]]
+        self._ids.load(_preferred_key(*visit) for visit in new)
+        for lat, lon, venue in new:
+            if not self._keys[venue]:
+                key = _preferred_key(lat, lon, venue)
+                while key % TAGS < FIRST_VENUE_TAG or self._ids[key]:
+                    key += 1
+                self._keys.put(venue, b"%d" % key)
+                self._ids.put(key, venue.encode())
+        return [int(self._keys[venue] or 0) for _, _, venue in visits]
+
+    def load(self, keys: Iterable[int]) -> None:
+        self._ids.load(key for key in keys if key % TAGS >= FIRST_VENUE_TAG)
+
+    def id(self, key: int) -> str:
+        return self._ids[key].decode()
+
+    def flush(self) -> Writes:
+        return self._keys.flush() | self._ids.flush()

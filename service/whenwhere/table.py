@@ -1,0 +1,45 @@
+"""A keyed table of bytes with a bounded cache in front of wherever it is stored."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Generic, TypeAlias, TypeVar
+
+_K = TypeVar("_K", str, int)
+
+Reader: TypeAlias = Callable[[str, Sequence[Any]], Sequence[bytes | None]]
+"""Gives the stored values of some keys of a named table."""
+
+Writes: TypeAlias = dict[str, Mapping[Any, bytes]]
+"""New values by table and key. An empty value deletes its key."""
+
+
+def nothing_stored(table: str, keys: Sequence[Any]) -> list[None]:
+    """The reader for a replay, whose tables live in the cache alone."""
+    return [None] * len(keys)
+
+
+class Table(dict[_K, bytes], Generic[_K]):
+    """An absent key reads as empty. `load` saves a trip to the store for each key that is read later."""
+
+    def __init__(self, name: str, read: Reader, capacity: int = 200_000) -> None:
+        self.name = name
+        self._read = read
+        self._capacity = capacity
+        self._changed: dict[_K, bytes] = {}
+
+    def __missing__(self, key: _K) -> bytes:
+        self.load([key])
+        return self[key]
+
+    def load(self, keys: Iterable[_K]) -> None:
+        if missing := list({key for key in keys if key not in self}):
+            self.update(zip(missing, [value or b"" for value in self._read(self.name, missing)], strict=True))
+
+    def put(self, key: _K, value: bytes) -> None:
+        self[key] = self._changed[key] = value
+
+    def flush(self) -> Writes:
+        """Hand over the changes, which must be stored before the table is next read."""
+        changed, self._changed = self._changed, {}
+        if len(self) > self._capacity:
+            self.clear()
+        return {self.name: changed}
