@@ -31,7 +31,7 @@ def test_stays_a_probability_with_a_positive_spread():
     [
         {"std_shape": "two_gaussians"},
         {"std_coefficients": (1, 1, 0)},
-        {"min_entropy": 5},
+        {"min_entropy": 6},
         {"slope": math.nan},
     ],
 )

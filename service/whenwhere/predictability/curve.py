@@ -92,7 +92,7 @@ PUBLISHED = AccuracyCurve(
     slope=-0.1726,
     std_shape="gaussian",
     std_coefficients=(0.09415, 2.548, 1.96),
-    min_entropy=0.05,
-    max_entropy=4.2,
+    min_entropy=0,
+    max_entropy=5.7,
 )
-"""The paper's curve, from call records, with its 84 bins counted from zero. Too high for check-ins."""
+"""The paper's curve, from call records, taken as far as its line stays positive. Too high for check-ins."""

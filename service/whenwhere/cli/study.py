@@ -1,0 +1,55 @@
+"""`whenwhere study`"""
+
+from pathlib import Path
+
+import click
+
+from whenwhere.cli.options import with_settings
+from whenwhere.cli.reading import file_options, load
+from whenwhere.files.dialect import Dialect
+from whenwhere.settings import PlaceSettings
+
+
+@click.command()
+@click.argument("checkins", type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Folder for report.html and metrics.json.",
+)
+@click.option(
+    "--min-active-days",
+    default=150,
+    show_default=True,
+    type=click.IntRange(min=1),
+    help="Keep people with check-ins on at least this many days.",
+)
+@file_options
+@with_settings(PlaceSettings)
+def command(
+    checkins: Path, out: Path, min_active_days: int, dialect: Dialect, settings: PlaceSettings
+) -> None:
+    """Report how prediction accuracy follows from entropy.
+
+    Measures each person in CHECKINS, fits the mean and spread of accuracy as functions of real entropy, and
+    sets them beside the published curve and the Fano bound. It takes several hundred people.
+    """
+    from tqdm import tqdm
+
+    from whenwhere.places.scheme import Places
+    from whenwhere.predictability.metrics import study_metrics
+    from whenwhere.predictability.people import measure_people
+    from whenwhere.predictability.study import study
+    from whenwhere.reports.study import mean_formula, write_study
+
+    places = Places(settings)
+    check_ins = load(checkins, None, dialect).check_ins
+    progress = tqdm(check_ins, "measuring", unit=" check-ins", unit_scale=True, leave=False, disable=None)
+    result = study(measure_people(progress, places), min_active_days)
+    metrics = study_metrics(result, len({check_in[1] for check_in in check_ins}), min_active_days)
+    report = write_study(out, checkins.name, result, metrics)
+    click.echo(
+        f"{len(result.people):,} people in {len(result.bins)} bins: mean = {mean_formula(result.curve)}"
+    )
+    click.echo(f"Wrote {report} and {out / 'metrics.json'}")

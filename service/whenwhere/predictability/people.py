@@ -1,0 +1,51 @@
+"""Everyone's predictability, from a whole list of check-ins."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from whenwhere.messages.inputs import CheckIn
+from whenwhere.places.scheme import Places
+from whenwhere.predictability.curve import PUBLISHED
+from whenwhere.predictability.measure import MARKOV_VISITS, measure
+
+
+class Person(NamedTuple):
+    active_days: int
+    """UTC days with a check-in."""
+    visits: int
+    random_entropy: float
+    uncorrelated_entropy: float
+    real_entropy: float
+    fano_bound: float
+    accuracy: float
+
+
+def measure_people(check_ins: Iterable[CheckIn], places: Places, latest: int | None = None) -> list[Person]:
+    """From check-ins in time order: each person's `latest`, or all. Leaves out those with no accuracy."""
+    visits: defaultdict[str, list[int]] = defaultdict(list)
+    days: defaultdict[str, set[float]] = defaultdict(set)
+    for time, user, lat, lon, venue, _ in check_ins:
+        visits[user].append(places.locate(lat, lon, venue))
+        days[user].add(time // 86_400)
+    return [
+        _person(len(days[user]), history[-latest:] if latest else history)
+        for user, history in visits.items()
+        if len(history) >= MARKOV_VISITS
+    ]
+
+
+def _person(active_days: int, history: list[int]) -> Person:
+    result = measure(np.array(history, np.int64), PUBLISHED)
+    assert result["markov_accuracy"] is not None
+    return Person(
+        active_days,
+        result["visits"],
+        result["random_entropy"],
+        result["uncorrelated_entropy"],
+        result["real_entropy"],
+        result["fano_bound"],
+        result["markov_accuracy"],
+    )

@@ -1,0 +1,37 @@
+import csv
+import json
+from itertools import chain
+
+import pytest
+from click.testing import CliRunner
+from whenwhere.cli import main
+from whenwhere.simulation.world import World
+
+
+@pytest.fixture(scope="module")
+def check_ins(tmp_path_factory):
+    path = tmp_path_factory.mktemp("study") / "<b>city.csv"
+    with path.open("w", newline="") as file:
+        rows = chain.from_iterable(World(500).check_ins(1.7e9, 1.7e9 + 20 * 86_400))
+        csv.writer(file).writerows([("time", "user_id", "lat", "lon", "venue_id", "area"), *rows])
+    return path
+
+
+def test_writes_the_report_and_its_numbers(check_ins, tmp_path):
+    result = CliRunner().invoke(
+        main, ["study", str(check_ins), "--out", str(tmp_path), "--min-active-days", "10"]
+    )
+    assert result.exit_code == 0, result.output
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert metrics["people_in_bins"] <= metrics["people"] < metrics["people_seen"] == 500
+    assert metrics["fitted"]["curve"]["slope"] < 0
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("<img") == 5
+    assert "&lt;b&gt;city.csv" in page
+
+
+def test_thin_data_gets_a_message_and_no_report(check_ins, tmp_path):
+    result = CliRunner().invoke(main, ["study", str(check_ins), "--out", str(tmp_path)])
+    assert result.exit_code != 0
+    assert "--min-active-days 14 keeps" in result.output
+    assert not list(tmp_path.iterdir())
