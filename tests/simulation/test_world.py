@@ -3,7 +3,9 @@ from datetime import datetime
 from itertools import chain
 
 import pytest
+from whenwhere.engine.replay import Replay
 from whenwhere.messages.inputs import parse_check_in
+from whenwhere.settings import EngineSettings
 from whenwhere.simulation.cities import ZONE
 from whenwhere.simulation.world import CHUNK, World
 
@@ -64,3 +66,11 @@ def test_friend_counts_have_a_heavy_tail():
 def test_a_city_needs_people():
     with pytest.raises(ValueError, match="at least one person"):
         World(2, cities=3)
+
+
+def test_about_as_many_check_ins_lead_to_meetings_as_in_real_data():
+    world, replay = World(1000), Replay(EngineSettings())
+    replay.befriend(chain.from_iterable(world.friendships()))
+    check_ins = span(world, 0, 7)
+    memberships = len(replay.feed(check_ins).predictions) + len(replay.finish().predictions)
+    assert 0.05 < memberships / len(check_ins) < 0.09

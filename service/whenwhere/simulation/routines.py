@@ -32,7 +32,7 @@ class Routines:
     def hour(self, rng: np.random.Generator, hour_of_week: int) -> Visits:
         def people(a_week: float, rhythm: Floats) -> Indices:
             count = rng.poisson(a_week * rhythm[hour_of_week] * len(self._activity))
-            return self._activity.searchsorted(rng.random(count) * self._activity[-1])
+            return np.asarray(self._activity.searchsorted(rng.uniform(0, self._activity[-1], count)))
 
         at_home, at_work = people(4, week.HOME), people(4, week.WORK)
         at_lunch, out = people(3, week.LUNCH), people(10, week.ERRANDS)

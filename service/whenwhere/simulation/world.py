@@ -49,8 +49,8 @@ class World:
         self._cities = Cities(rng, count, people // count)
         self._routines = Routines(rng, self._cities, self._city_of)
         self._circles = [
-            Circles(rng, self._cities, self._routines.works_in, week.LUNCH, 0.7 * sociability),
-            Circles(rng, self._cities, self._routines.lives_in, week.EVENING, 1.1 * sociability),
+            Circles(rng, self._cities, self._routines.works_in, week.LUNCH, 0.3 * sociability),
+            Circles(rng, self._cities, self._routines.lives_in, week.EVENING, 0.5 * sociability),
         ]
 
     def friendships(self) -> Iterator[list[Friendship]]:
