@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import click
+
 from whenwhere.errors import UserError
 from whenwhere.files.dialect import DateOrder, Dialect, make_dialect
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from whenwhere.messages.inputs import CheckIn, Friendship
     from whenwhere.messages.outputs import Rejection
 
-_ROWS_SHOWN = 10
+_ROWS_SHOWN = 20
 
 
 class Loaded(NamedTuple):
@@ -85,6 +86,8 @@ def _report(path: Path, what: str, records: "Records[Any]") -> None:
         raise UserError(f"{path}: no usable {what}; {why}")
     for rejected in rejections[:_ROWS_SHOWN]:
         click.echo(f"{path}: {describe(rejected)}", err=True)
+    if (more := len(rejections) - _ROWS_SHOWN) > 0:
+        click.echo(f"{path}: and {more:,} more; `whenwhere run` lists them all in rejected.jsonl", err=True)
     causes = ", ".join(f"{cause} {n:,}" for cause, n in Counter(r["cause"] for r in rejections).most_common())
     counts = f"{len(accepted):,} {what}, {len(rejections):,} rejected"
     click.echo(f"{path}: {counts}" + (f" ({causes})" if causes else ""), err=True)

@@ -23,7 +23,7 @@ LAYOUT = Layout(
     },
     required=("user_id", "time", "lat", "lon"),
     headerless={
-        4: "user time lat lon",
+        4: "user time lat lon venue",
         5: "user time lat lon venue",  # SNAP's Gowalla and Brightkite
         8: "user venue category_id category lat lon offset utc_time",  # Foursquare, TSMC 2014
     },

@@ -7,14 +7,12 @@ from typing import NamedTuple
 LAT = "lat latitude latdeg latitudedeg"
 LON = "lon lng long longitude londeg longitudedeg"
 USER = "userid user uid personid person memberid customerid deviceid username"
-TIME = (
-    "time timestamp datetime checkintime checkindatetime checkindate checkedinat eventtime ts epoch "
-    "unixtime unixtimestamp createdat localtime localdatetime"
-)
-DATE = "date localdate checkindate eventdate day"
+TIME = "time timestamp datetime checkintime checkedinat eventtime ts epoch unixtime unixtimestamp localtime"
+DATE = "date checkindate eventdate localdate localdatetime createdat day"
+"""These hold the day where a time column holds only the clock, and the whole time where there is none."""
 
 _UNIT = re.compile(r"\(.*\)|\[.*\]|[_ ](ms|s)$")
-_UTC = re.compile("utc|gmt", re.IGNORECASE)
+_UTC = re.compile(r"(utc|gmt)(?! ?[+−-] ?\d)")
 
 
 class Layout(NamedTuple):

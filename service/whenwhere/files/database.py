@@ -32,20 +32,19 @@ def sniff_separator(sample: str) -> str:
     with NamedTemporaryFile() as file, _connection() as connection:
         file.write(sample.encode(errors="replace"))
         file.flush()
-        # Given a parameter, DuckDB imports pandas, which takes longer than reading most files.
-        [(separator,)] = connection.sql(
-            f"SELECT Delimiter FROM sniff_csv('{file.name}', {options})"
-        ).fetchall()
+        query = f"SELECT Delimiter FROM sniff_csv(?, {options})"
+        [(separator,)] = connection.execute(query, [file.name]).fetchall()
     return str(separator)
 
 
 def parquet_rows(path: Path, layout: Layout) -> Iterator[Row]:
     with _connection() as connection:
         connection.execute("SET TimeZone = 'UTC'")
-        table = connection.read_parquet(str(path))
-        used = sorted(set(require(layout, table.columns).positions) - {-1})
+        described = connection.execute("DESCRIBE FROM read_parquet(?)", [str(path)]).fetchall()
+        names, types, *_ = zip(*described, strict=True)
+        used = sorted(set(require(layout, names).positions) - {-1})
         # As text, times need neither pytz nor a slow conversion.
-        terms = [f"#{i + 1}" + "::VARCHAR" * ("TIME" in str(table.types[i])) for i in used]
-        result = table.select(", ".join(terms))
-        tuples = chain.from_iterable(iter(lambda: result.fetchmany(4096), []))
-        yield from tuple_rows(layout, [table.columns[i] for i in used], tuples)
+        terms = ", ".join(f"#{i + 1}::VARCHAR" if "TIME" in types[i] else f"#{i + 1}" for i in used)
+        connection.execute(f"SELECT {terms} FROM read_parquet(?)", [str(path)])
+        tuples = chain.from_iterable(iter(lambda: connection.fetchmany(4096), []))
+        yield from tuple_rows(layout, [names[i] for i in used], tuples)

@@ -1,10 +1,14 @@
 """CSV and its relatives. The standard library splits the rows because it can say which line each is on."""
 
 import csv
-from collections import Counter, deque
+import logging
+import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from copy import copy
+from functools import partial
+from itertools import islice, tee
 from operator import itemgetter
+from statistics import multimode
 from typing import TextIO
 
 from whenwhere.files.columns import Layout, match
@@ -15,27 +19,33 @@ from whenwhere.messages.inputs import InvalidMessage
 HEAD_LINES = 100
 """The header must stand within these."""
 
+_log = logging.getLogger(__name__)
 
-def delimited_rows(open_text: Callable[[], TextIO], layout: Layout) -> Iterator[Row]:
+
+def delimited_reader(open_text: Callable[[], TextIO], layout: Layout) -> Callable[[], Iterator[Row]]:
     with open_text() as file:
         head = list(islice(file, HEAD_LINES))
     separator = sniff_separator("".join(head))
     if not any(separator in line for line in head):
-        separator = " "
-    header_line, header = _header(list(_split(iter(head), separator)), layout)
+        separator = " "  # which DuckDB never proposes
+    skipped, header = _header(list(_split(iter(head), separator)), layout)
     columns, width = match(layout, header), len(header)
     pick, utc = itemgetter(*columns.positions), columns.utc
-    with open_text() as file:
-        for line, cells, text in _split(islice(file, header_line, None), separator, header_line + 1):
-            if len(cells) != width or not cells[0]:
-                if not any(cells) and (cells or text.isspace()):
-                    continue
-                if not cells or any(cells[width:]):
-                    yield line, _misshapen(cells, width), utc, text
-                    continue
-                cells += [""] * (width - len(cells))
-            cells.append("")
-            yield line, pick(cells), utc, text
+
+    def rows() -> Iterator[Row]:
+        with open_text() as file:
+            for line, cells, text in _split(islice(file, skipped, None), separator, skipped + 1):
+                if len(cells) != width or not cells[0]:
+                    if not any(cells) and (cells or text.isspace()):
+                        continue
+                    if not cells or any(cells[width:]):
+                        yield line, _misshapen(cells, width), utc, text
+                        continue
+                    cells += [""] * (width - len(cells))
+                cells.append("")
+                yield line, pick(cells), utc, text
+
+    return rows
 
 
 def _misshapen(cells: list[str], width: int) -> InvalidMessage:
@@ -47,53 +57,41 @@ def _misshapen(cells: list[str], width: int) -> InvalidMessage:
 
 
 def _header(head: list[tuple[int, list[str], str]], layout: Layout) -> tuple[int, list[str]]:
-    """The last line before the data, and the columns' names."""
-    line, cells, text = min(head, key=lambda row: len(match(layout, row[1]).missing))
-    missing = len(match(layout, cells).missing)
-    if not missing:
+    """The number of lines before the data, and the columns' names."""
+    line, cells, text = min(head, key=lambda row: (len(match(layout, row[1]).missing), not any(row[1])))
+    if not match(layout, cells).missing:
         return line + text.rstrip("\n").count("\n"), cells
     data = [(line, cells) for line, cells, text in head if any(cells) and not text.startswith(("#", "%"))]
-    if data and missing == len(layout.required):
-        [(width, _)] = Counter(len(cells) for _, cells in data).most_common(1)
-        line, cells = next(row for row in data if len(row[1]) == width)
-        if width in layout.headerless and all(map(_has_digit, cells[:2])):
-            return line - 1, layout.headerless[width].split()
+    if data and match(layout, cells).missing == layout.required:
+        width = max(multimode(_width(cells) for _, cells in data))
+        cells = next(cells for _, cells in data if _width(cells) == width)
+        # A first row without digits may well be a header with unknown names.
+        if width in layout.headerless and all(re.search(r"\d", cell) for cell in cells[:2]):
+            names = layout.headerless[width].split()
+            _log.warning("no header row, so reading the columns as %s", ", ".join(names))
+            return data[0][0] - 1, names
     raise lacking(layout, cells)
 
 
-def _has_digit(text: str) -> bool:
-    return any(map(str.isdigit, text))
+def _width(cells: list[str]) -> int:
+    return max(number for number, cell in enumerate(cells, 1) if cell)
 
 
 def _split(lines: Iterator[str], separator: str, line: int = 1) -> Iterator[tuple[int, list[str], str]]:
     """Yield (line, trimmed cells, text). A quote that is never closed spoils its own line only."""
-    taken: list[str] = []
-    again: deque[str] = deque()
-
-    def feed() -> Iterator[str]:
-        while again:
-            taken.append(again.popleft())
-            yield taken[-1]
-        for text in lines:
-            taken.append(text)
-            yield text
-
-    while True:
+    read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    [behind] = tee(lines, 1)
+    reader, before = read(copy(behind), strict=True), line - 1
+    for text in behind:
         try:
-            for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
-                yield line, list(map(str.strip, cells)), "".join(taken)
-                line += len(taken)
-                taken.clear()
-            return
+            cells = next(reader)
         except csv.Error:
-            yield line, _split_leniently(taken[0], separator), taken[0]
-            line += 1
-            again.extendleft(reversed(taken[1:]))
-            taken.clear()
-
-
-def _split_leniently(text: str, separator: str) -> list[str]:
-    try:
-        return [cell.strip() for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True))]
-    except csv.Error:
-        return []
+            cells = [] if len(text) > csv.field_size_limit() else next(read([text]))
+            reader, before = read(copy(behind), strict=True), line
+        last = before + reader.line_num
+        if last > line:
+            text += "".join(islice(behind, last - line))
+        if " " in text or "\t" in text or not text.isascii():
+            cells = list(map(str.strip, cells))
+        yield line, cells, text
+        line = last + 1

@@ -12,12 +12,12 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Any, Protocol, TextIO, TypeAlias
 
-import msgspec
+from pydantic_core import from_json
 
 from whenwhere.errors import UserError
 from whenwhere.files.columns import Layout
 from whenwhere.files.database import parquet_rows
-from whenwhere.files.delimited import HEAD_LINES, delimited_rows
+from whenwhere.files.delimited import HEAD_LINES, delimited_reader
 from whenwhere.files.table import Row, Table, mapping_rows, tuple_rows
 from whenwhere.messages.inputs import InvalidMessage
 
@@ -86,17 +86,21 @@ def _file_table(path: Path, layout: Layout, encoding: str, lines: int) -> Table:
         raise UserError("is one JSON document; write it as JSON Lines, one object a line")
     if any(text.startswith(('{"', '{ "')) for text in head):
         return Table(lambda: mapping_rows(layout, _json_lines(open_text)), lines)
-    return Table(partial(delimited_rows, open_text, layout), lines)
+    return Table(delimited_reader(open_text, layout), lines)
 
 
 def _json_lines(open_text: Callable[[], TextIO]) -> Iterator[tuple[int, object, str]]:
     with open_text() as file:
         for line, text in enumerate(file, 1):
             try:
-                yield line, msgspec.json.decode(text), text
-            except (msgspec.DecodeError, RecursionError) as error:
+                yield line, from_json(text), text
+            except ValueError as error:
                 if not text.isspace():
-                    yield line, InvalidMessage("not_json", f"not a JSON object: {error}"), text
+                    yield (
+                        line,
+                        InvalidMessage("not_json", f"not JSON: {str(error).split(' at line')[0]}"),
+                        text,
+                    )
 
 
 def _frame_rows(native: Any, layout: Layout) -> Iterator[Row]:

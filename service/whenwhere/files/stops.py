@@ -46,7 +46,7 @@ def read_stops(path: Path) -> list[Stop]:
 
     rejections = read_records(path, LAYOUT, parse, PLAIN).rejections
     if not stops:
-        why = describe(rejections[0]) if rejections else "none has location_type 0 or empty"
+        why = describe(rejections[0]) if rejections else "it has no row with location_type 0 or empty"
         raise UserError(f"{path}: no usable stops; {why}")
     for rejected in rejections:
         _log.warning("%s: line %d: %s", path, rejected["source"]["line"], rejected["reason"])

@@ -49,14 +49,17 @@ def mapping_rows(layout: Layout, numbered: Iterable[tuple[int, object, object]])
     """Each (line, mapping, as given) brings its own column names."""
 
     @lru_cache(256)
-    def picker(keys: tuple[object, ...]) -> tuple[Callable[[Cells], Cells], bool]:
+    def find(keys: tuple[object, ...]) -> tuple[Columns, Callable[[Cells], Cells]]:
         columns = match(layout, keys)
-        return itemgetter(*columns.positions), columns.utc
+        return columns, itemgetter(*columns.positions)
 
     for line, fields, given in numbered:
-        if isinstance(fields, dict | Mapping):
-            pick, utc = picker(tuple(fields))
-            yield line, pick((*fields.values(), "")), utc, given
+        if isinstance(fields, Mapping):
+            columns, pick = find(tuple(fields))
+            if columns.missing:
+                yield line, InvalidMessage("field", f"{', '.join(columns.missing)}: missing"), False, given
+            else:
+                yield line, pick((*fields.values(), "")), columns.utc, given
         elif isinstance(fields, InvalidMessage):
             yield line, fields, False, given
         else:

@@ -19,7 +19,7 @@ _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d
 _NUMBER = re.compile(r"\d+([.,]\d*)?(e\+?\d+)?", re.IGNORECASE)
 _COMPACT = re.compile(r"(19|20)\d{6}(\d{4}|\d{6})?")
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d+")
-_SPREADSHEET_DAYS = re.compile(r"[3-6]\d{4}[.,]\d+")
+_SPREADSHEET_DAYS = re.compile(r"[3-6]\d{4}([.,]\d+)?")
 # dateutil reads GMT+2 as POSIX does, two hours west; JavaScript and people mean east.
 _OFFSET_LABELS = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|(?<=\d{4}) \(.*\)$|(?<=\d{4}) [A-Z]{3,4}$|\[.*\]$")
 
@@ -44,16 +44,17 @@ class TimeReader:
 
     def read(self, cell: object, utc: bool) -> object:
         """An aware datetime, an epoch number, or None for a blank."""
-        if type(cell) is str and cell[4:5] == "-" and cell[13:14] == ":":
+        text = str(cell)
+        if text[10:14:3] in ("T:", " :"):
             try:
-                time = datetime.fromisoformat(cell)
+                time = datetime.fromisoformat(text)
             except ValueError:
                 pass
             else:
                 return time if time.tzinfo else self._localise(time, utc)
         if is_blank(cell):
             return None
-        text = str(cell).strip()
+        text = text.strip()
         try:
             spelled = self._number(text) if _NUMBER.fullmatch(text) else self._spelled(text)
         except (ValueError, OverflowError) as error:
@@ -72,8 +73,10 @@ class TimeReader:
             raise InvalidMessage("time", "time: a spreadsheet has rounded it; export it with all its digits")
         number = float(text.replace(",", "."))
         if _SPREADSHEET_DAYS.fullmatch(text):
-            return datetime(1899, 12, 30) + timedelta(seconds=round(number * 86_400))  # noqa: DTZ001
-        return number
+            time = datetime(1899, 12, 30) + timedelta(seconds=round(number * 86_400))  # noqa: DTZ001
+            return self._spelled(str(time.date())) if text.isdigit() else time
+        # Messages take seconds and milliseconds; data frames also count in micro- and nanoseconds.
+        return number / 1e9 if number > 1e17 else number / 1e6 if number > 1e14 else number
 
     def _spelled(self, text: str) -> datetime:
         clock = _CLOCK.search(text, endpos=100)

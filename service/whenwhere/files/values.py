@@ -3,6 +3,7 @@
 from decimal import Decimal
 from numbers import Integral
 from sys import intern
+from unicodedata import normalize
 from uuid import UUID
 
 from whenwhere.messages.inputs import InvalidMessage
@@ -48,7 +49,7 @@ def degrees(cell: object) -> object:
             return float(cell)
         except ValueError:
             try:
-                return float(cell.translate(_SIGNS))
+                return float(normalize("NFKC", cell).translate(_SIGNS))
             except ValueError:
                 return cell
     return cell
