@@ -26,17 +26,17 @@ def _comma_separated(value: object) -> object:
 class MeetingSettings(Settings):
     """The rules of a meeting."""
 
-    reach_m: float = Field(100, ge=1, le=10_000)
+    reach_m: float = Field(default=100, ge=1, le=10_000)
     """How far from a group's first check-in a friend can join it."""
-    half_life_s: float = Field(1800, ge=1)
+    half_life_s: float = Field(default=1800, ge=1)
     """A member's weight in a group halves in this time."""
-    min_density: float = Field(0.25, gt=0, le=1)
+    min_density: float = Field(default=0.25, gt=0, le=1)
     """A group is open while its members' weights add up to this."""
-    presence_s: float = Field(4 * 3600, gt=0)
+    presence_s: float = Field(default=4 * 3600, gt=0)
     """A meeting needs two members seen within this time."""
-    lateness_s: float = Field(3600, ge=0)
+    lateness_s: float = Field(default=3600, ge=0)
     """A check-in this far behind stream time still makes its meeting."""
-    future_s: float = Field(300, ge=0)
+    future_s: float = Field(default=300, ge=0)
     """A check-in further ahead of the wall clock is rejected."""
 
 
@@ -47,9 +47,9 @@ class PlaceSettings(Settings):
     """With "venues", a check-in that names a venue counts for that venue."""
     stops: Annotated[tuple[FilePath, ...], NoDecode, BeforeValidator(_comma_separated)] = ()
     """GTFS stops.txt; a place is then the nearest stop. Repeatable."""
-    stop_reach_m: float = Field(2000, gt=0)
+    stop_reach_m: float = Field(default=2000, gt=0)
     """Further than this from every stop, a place is an H3 cell."""
-    h3_resolution: int = Field(9, ge=0, le=12)
+    h3_resolution: int = Field(default=9, ge=0, le=12)
     """Size of the H3 cells."""
 
 
@@ -60,17 +60,17 @@ class ModelSettings(Settings):
     """The forecasting model."""
     weights: FilePath | None = None
     """A file written by `whenwhere fit`, in place of the shipped weights."""
-    top_places: int = Field(20, ge=1, le=100)
+    top_places: int = Field(default=20, ge=1, le=100)
     """Places in each prediction."""
-    min_visitors: int = Field(3, ge=1, le=16)
+    min_visitors: int = Field(default=3, ge=1, le=16)
     """A place new to a person is listed only once this many people have been there."""
-    history_visits: int = Field(1000, ge=3, le=100_000)
+    history_visits: int = Field(default=1000, ge=3, le=100_000)
     """Check-ins kept for each person."""
-    paper_fit_gaps: int = Field(20, ge=10)
+    paper_fit_gaps: int = Field(default=20, ge=10)
     """Gaps before the paper model's one maximum-likelihood fit."""
-    paper_xi: float = Field(0.8, ge=0, le=1)
+    paper_xi: float = Field(default=0.8, ge=0, le=1)
     """The paper model's weight of habit against friends."""
-    paper_half_life_s: float = Field(7 * 86400, ge=1)
+    paper_half_life_s: float = Field(default=7 * 86400, ge=1)
     """In the paper model, a friend's check-in halves in weight in this time."""
 
 
@@ -85,9 +85,9 @@ class ServerSettings(Settings):
     """Kafka brokers, as host:port[,host:port]."""
     redis: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
     """Redis URL; rediss:// for TLS."""
-    topic_prefix: str = Field("", pattern=r"^[A-Za-z0-9._-]{0,200}$")
+    topic_prefix: str = Field(default="", pattern=r"^[A-Za-z0-9._-]{0,200}$")
     """Goes before each topic's name and the consumer groups'."""
-    key_prefix: str = Field("whenwhere", min_length=1)
+    key_prefix: str = Field(default="whenwhere", min_length=1)
     """Starts each Redis key."""
     kafka_tls: bool = False
     """Connect to Kafka over TLS."""
@@ -105,14 +105,14 @@ class ServerSettings(Settings):
     """SASL password; prefer the variable to the flag."""
 
 
-class TopicSettings(Settings):
-    """How missing topics are created."""
+class PublisherSettings(ServerSettings):
+    """For the commands that create missing topics."""
 
-    partitions: int = Field(12, ge=1, le=1024)
+    partitions: int = Field(default=12, ge=1, le=1024)
     """Partitions of new topics, and so the most workers that can share the work."""
-    replication: int | None = Field(None, ge=1)
+    replication: int | None = Field(default=None, ge=1)
     """Replicas of new topics. Default: three, or as many as there are brokers."""
-    retention_days: float = Field(30, gt=0)
+    retention_days: float = Field(default=30, gt=0)
     """How long new check-in and output topics keep a message."""
 
 
@@ -121,7 +121,7 @@ class WebSettings(Settings):
 
     web_host: str = "127.0.0.1"
     """Address to listen on. Off loopback, personal data needs the token."""
-    web_port: int | None = Field(None, ge=0, le=65535)
+    web_port: int | None = Field(default=None, ge=0, le=65535)
     """Port to listen on. Default: the first free one from 6066."""
     web_token: SecretStr | None = None
     """Bearer token for personal data; prefer the variable to the flag."""
@@ -129,12 +129,12 @@ class WebSettings(Settings):
     """Map tiles, as https://host/{z}/{x}/{y}.png. That server learns which areas are viewed."""
 
 
-class WorkerSettings(EngineSettings, WebSettings, TopicSettings, ServerSettings):
-    idle_days: float = Field(400, gt=0)
+class WorkerSettings(EngineSettings, WebSettings, PublisherSettings):
+    idle_days: float = Field(default=400, gt=0)
     """A person's state expires this long after its last change."""
     erasure_key: SecretStr | None = None
     """Key for the hashes of erased ids. Default: a random one, kept in Redis."""
-    session_timeout_s: float = Field(10, ge=1)
+    session_timeout_s: float = Field(default=10, ge=1)
     """A silent worker loses its partitions after this time."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """Least severe level logged."""

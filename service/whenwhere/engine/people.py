@@ -26,12 +26,11 @@ class Memory(msgspec.Struct, array_like=True):
 
 @dataclass(slots=True)
 class Person:
-    """`prediction` and `predictability` are None unless they are to be written."""
+    """`prediction` is None unless it is to be written."""
 
     memory: Memory = field(default_factory=Memory)
     filter: Filter = field(default_factory=dict)
     prediction: Prediction | None = None
-    predictability: Predictability | None = None
 
 
 class PeopleStore(Protocol):
@@ -63,6 +62,9 @@ class People:
         self.persons: dict[str, Person] = {}
         self.whole: set[str] = set()
         """Whose logs were read whole, and are written back whole."""
+        self.predictability: dict[str, Predictability] = {}
+        self.measured_bytes: dict[str, int] = {}
+        """The length of each log when its predictability was measured."""
         self.erased: set[str] = set()
         self._store = store
         self._stored_bytes: dict[str, int] = {}
@@ -98,6 +100,8 @@ class People:
 
     def erase(self, user: str) -> None:
         self.erased.add(user)
+        self.predictability.pop(user, None)
+        self.measured_bytes.pop(user, None)
         self.whole.add(user)
         self.logs[user], self.persons[user], self._stored_bytes[user] = bytearray(), Person(), 0
 

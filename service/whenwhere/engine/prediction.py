@@ -102,6 +102,19 @@ class Predictor:
     def predictability(self, history: Records) -> Predictability:
         return measure(visited_places(history), self._weights.curve)
 
+    def measure_read(self, people: People) -> None:
+        """Bring up to date the predictability of those whose whole logs are in hand."""
+        for user in people.whole:
+            if len(people.logs[user]) != people.measured_bytes.get(user, 0):
+                self._measure(user, people.history(user), people)
+
+    def _measure(self, user: str, history: Records, people: People) -> Predictability:
+        people.predictability[user], people.measured_bytes[user] = (
+            self.predictability(history),
+            history.nbytes,
+        )
+        return people.predictability[user]
+
     def _predict(
         self, user: str, joined: Joined, friends: list[str], people: People, counts: Counter[str]
     ) -> Prediction:
@@ -144,8 +157,7 @@ class Predictor:
         if not had_failed and "fit_failed" in person.filter:
             counts["failed_fits"] += 1
         memory.when, memory.where = forecast.when[:3], forecast.places.tobytes()
-        person.predictability = self.predictability(history)
-        person.prediction = self._message(user, person, forecast, person.predictability)
+        person.prediction = self._message(user, person, forecast, self._measure(user, history, people))
         return person.prediction
 
     def _message(

@@ -11,6 +11,8 @@ MAX_ID_LENGTH = 256
 EARLIEST_S = 86_400.0  # a clock that was never set reads zero
 LATEST_S = 4_102_444_800.0  # the year 2100
 
+CAUSES = "empty", "too_large", "not_json", "field", "position", "time", "future", "too_many_friends"
+
 CheckIn: TypeAlias = tuple[float, str, float, float, str, str]
 """(epoch seconds, user id, lat, lon, venue id or "", area or ""). These sort into the order of a replay."""
 

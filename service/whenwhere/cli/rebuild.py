@@ -1,0 +1,35 @@
+import click
+
+from whenwhere.cli.options import with_settings
+from whenwhere.errors import UserError
+from whenwhere.settings import ServerSettings
+
+
+@click.command("rebuild")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before deleting the state.")
+@with_settings(ServerSettings)
+def command(yes: bool, settings: ServerSettings) -> None:
+    """Delete the state in Redis, so that workers rebuild it from the topics.
+
+    First says how much history the topics still hold. Erased people stay erased.
+    """
+    import asyncio
+
+    from whenwhere.storage.meta import reset
+    from whenwhere.storage.store import open_store
+    from whenwhere.streaming.connection import open_admin
+    from whenwhere.streaming.retained import describe_history
+    from whenwhere.streaming.status import count_workers
+
+    async def check() -> None:
+        async with open_admin(settings) as admin:
+            click.echo("\n".join(await describe_history(settings, admin)))
+            if workers := await count_workers(settings, admin):
+                raise UserError(f"Workers still in the group: {workers}. Stop them all, then run this again.")
+
+    with open_store(settings) as store:
+        asyncio.run(check())
+        if not yes:
+            click.confirm(f"Delete the state under {settings.key_prefix}: and rebuild from this?", abort=True)
+        reset(store.redis, store.keys)
+    click.echo("The state is deleted. Start the workers: they will read the topics from their beginnings.")

@@ -1,0 +1,32 @@
+import click
+
+from whenwhere.cli.options import with_settings
+from whenwhere.settings import ServerSettings
+
+
+@click.command("status")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@with_settings(ServerSettings)
+def command(as_json: bool, settings: ServerSettings) -> None:
+    """Show workers, lag, counts and running accuracy."""
+    import asyncio
+    import json
+
+    from whenwhere.storage.store import open_store
+    from whenwhere.streaming.connection import open_admin
+    from whenwhere.streaming.status import count_workers, input_spans, read_status
+
+    async def ask() -> dict[str, object]:
+        async with open_admin(settings) as admin:
+            with open_store(settings) as store:
+                status = read_status(store, await input_spans(settings, admin))
+            return {"workers": await count_workers(settings, admin), **status}
+
+    status = asyncio.run(ask())
+    if as_json:
+        click.echo(json.dumps(status))
+        return
+    for name, value in status.items():
+        if isinstance(value, dict):
+            value = ", ".join(f"{key.replace('_', ' ')} {number:,}" for key, number in value.items()) or None
+        click.echo(f"{name.replace('_', ' '):<16}{'none' if value is None else value}")

@@ -1,0 +1,1 @@
+"""State in Redis: its keys, its format, and the one way it is written."""

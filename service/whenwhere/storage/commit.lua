@@ -1,0 +1,52 @@
+#!lua
+-- Applies one batch whole, or not at all if any of its partitions has changed hands or Redis has gone back
+-- in time. The first line makes Redis refuse the script before it starts when memory is full.
+local position = 0
+
+local function take()
+  position = position + 1
+  return ARGV[position]
+end
+
+-- The next list of arguments, which its length precedes.
+local function list()
+  local length = tonumber(take())
+  position = position + length
+  return unpack(ARGV, position - length + 1, position)
+end
+
+local expected, renewed = take(), take()
+local partitions = { list() }
+local tokens = {}
+for i, owner in ipairs(redis.call('HMGET', KEYS[1], unpack(partitions))) do
+  if owner ~= expected then return false end
+  tokens[2 * i - 1], tokens[2 * i] = partitions[i], renewed
+end
+redis.call('HSET', KEYS[1], unpack(tokens))
+
+for _ = 1, tonumber(take()) do redis.call(list()) end
+
+-- What remains appends check-ins to histories that the worker has not read.
+local overdue = {}
+if position == #ARGV then return overdue end
+local user_start, history_start, ttl_ms, first_predictability = take(), take(), take(), take()
+local record_bytes, max_trail = tonumber(take()), tonumber(take())
+while position < #ARGV do
+  local stale, count = take(), tonumber(take())
+  for i = position + 1, position + 2 * count, 2 do
+    local id, records = ARGV[i], ARGV[i + 1]
+    local user, history = user_start .. id .. '}', history_start .. id .. '}'
+    local trail = #records / record_bytes
+    if redis.call('APPEND', history, records) == #records then
+      redis.call('HSET', user, 'predictability', first_predictability)
+      trail = trail - 1
+    end
+    redis.call('PEXPIRE', history, ttl_ms)
+    redis.call('PEXPIRE', user, ttl_ms)
+    if trail > 0 and tonumber(redis.call('ZINCRBY', stale, trail, id)) >= max_trail then
+      overdue[#overdue + 1] = id
+    end
+  end
+  position = position + 2 * count
+end
+return overdue

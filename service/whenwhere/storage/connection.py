@@ -1,0 +1,50 @@
+"""Connecting to Redis, and refusing a server that cannot keep the state safe."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from whenwhere.errors import UserError
+from whenwhere.settings import ServerSettings
+
+
+def connect(settings: ServerSettings) -> Any:
+    """A client that never repeats a command by itself: after an error, callers start again from what is stored."""
+    try:
+        return redis.Redis.from_url(
+            settings.redis.get_secret_value(),
+            protocol=2,
+            retry=Retry(NoBackoff(), 0),
+            socket_connect_timeout=3,
+            socket_timeout=30,
+            socket_keepalive=True,
+        )
+    except ValueError:
+        raise UserError("--redis (WHENWHERE_REDIS) must be a URL such as redis://127.0.0.1:6379/0") from None
+
+
+@contextmanager
+def explaining_redis_errors(client: Any) -> Iterator[None]:
+    try:
+        yield
+    except redis.RedisError as error:
+        options = client.get_connection_kwargs()
+        address = options.get("path") or f"{options.get('host')}:{options.get('port', 6379)}"
+        raise UserError(
+            f"Cannot use Redis at {address} ({error}). Start it, or correct --redis (WHENWHERE_REDIS)."
+        ) from None
+
+
+def check_server(client: Any) -> None:
+    info = client.info()
+    if info.get("cluster_enabled"):
+        raise UserError(
+            "Redis Cluster is not supported, because each commit writes many people's keys at once. "
+            "Point --redis at a single Redis primary."
+        )
+    if info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction":
+        raise UserError("This Redis may evict people's state. Set its maxmemory-policy to noeviction.")

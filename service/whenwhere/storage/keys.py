@@ -1,0 +1,31 @@
+"""The names of the Redis keys."""
+
+import re
+
+
+class Keys:
+    def __init__(self, prefix: str) -> None:
+        self.user_start = f"{prefix}:user:{{"
+        self.history_start = f"{prefix}:history:{{"
+        self._state_start = f"{prefix}:state:"
+        self.meta = self.table("meta")
+        self.owners = self.table("owners")
+        self.counts = self.table("counts")
+
+    def user(self, user_id: str) -> str:
+        return f"{self.user_start}{user_id}}}"
+
+    def history(self, user_id: str) -> str:
+        return f"{self.history_start}{user_id}}}"
+
+    def table(self, name: str) -> str:
+        return self._state_start + name
+
+    def stale(self, partition: int) -> str:
+        """A sorted set of people, by how many check-ins their stored predictability trails."""
+        return self.table(f"stale:{partition}")
+
+    def patterns(self) -> list[str]:
+        """Globs for all of these keys, and for none under a longer prefix."""
+        starts = self.user_start, self.history_start, self._state_start
+        return [re.sub(r"[][*?\\]", r"\\\g<0>", start) + "*" for start in starts]

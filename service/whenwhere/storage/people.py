@@ -1,0 +1,60 @@
+"""Writing people's state."""
+
+from collections import defaultdict
+
+import msgspec
+
+from whenwhere.engine.parcels import partition_of
+from whenwhere.engine.people import People
+from whenwhere.forecast.history import RECORD
+from whenwhere.messages.outputs import Predictability
+from whenwhere.storage.lease import Changes
+
+MAX_TRAIL = 64
+"""Check-ins by which a stored `predictability` may trail before it is brought up to date ahead of new work."""
+
+_json = msgspec.json.encode
+
+
+class PeopleWriter:
+    def __init__(self, partitions: int, idle_days: float, after_one_visit: Predictability) -> None:
+        self._partitions = partitions
+        self._ttl_ms = round(idle_days * 86_400_000)
+        self._after_one_visit = _json(after_one_visit)
+
+    def write(self, people: People, changes: Changes) -> None:
+        keys = changes.keys
+        for user in people.erased:
+            changes.command("DEL", keys.user(user), keys.history(user))
+        current: defaultdict[int, list[str]] = defaultdict(list)
+        for user in people.whole:
+            current[partition_of(user, self._partitions)].append(user)
+            if log := people.logs[user]:
+                changes.command("SET", keys.history(user), bytes(log), "PX", self._ttl_ms)
+        for partition, users in current.items():
+            changes.command_for_all("ZREM", keys.stale(partition), users)
+        for user, person in people.persons.items():
+            fields: list[str | bytes] = []
+            if person.memory.seq:
+                fields += "memory", _json(person.memory), "filter", _json(person.filter)
+            if person.prediction:
+                fields += "prediction", _json(person.prediction)
+            self._set(user, fields, changes)
+        for user, predictability in people.predictability.items():
+            self._set(user, ["predictability", _json(predictability)], changes)
+        self._append(people.appended(), changes)
+
+    def _set(self, user: str, fields: list[str | bytes], changes: Changes) -> None:
+        if fields:
+            changes.command("HSET", changes.keys.user(user), *fields)
+            changes.command("PEXPIRE", changes.keys.user(user), self._ttl_ms)
+
+    def _append(self, appended: dict[str, bytes], changes: Changes) -> None:
+        keys = changes.keys
+        changes.appends += keys.user_start, keys.history_start, self._ttl_ms, self._after_one_visit
+        changes.appends += RECORD.itemsize, MAX_TRAIL
+        by_partition: defaultdict[int, list[str | bytes]] = defaultdict(list)
+        for item in appended.items():
+            by_partition[partition_of(item[0], self._partitions)] += item
+        for partition, items in by_partition.items():
+            changes.appends += keys.stale(partition), len(items) // 2, *items

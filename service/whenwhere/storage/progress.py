@@ -1,0 +1,31 @@
+"""How far the intake has got."""
+
+from typing import TypeAlias
+
+import msgspec
+
+from whenwhere.engine.intake import IntakeState
+from whenwhere.storage.store import Store
+from whenwhere.table import Writes
+
+Row: TypeAlias = tuple[float, str, float, float, str, str, float]
+"""A check-in and its record's timestamp."""
+
+
+class Progress(msgspec.Struct):
+    state: IntakeState = msgspec.field(default_factory=IntakeState)
+    rounds: int = 0
+    offsets: dict[tuple[str, int], int] = msgspec.field(default_factory=dict)
+    """Where to resume in each input partition."""
+    validated: dict[tuple[str, int], int] = msgspec.field(default_factory=dict)
+    """How far each has been read, and its invalid messages rejected."""
+    held: list[Row] = msgspec.field(default_factory=list)
+    """Check-ins from before `offsets` whose time has not come."""
+
+    @classmethod
+    def load(cls, store: Store) -> "Progress":
+        [stored] = store.read("intake", ["progress"])
+        return msgspec.msgpack.decode(stored, type=cls) if stored else cls()
+
+    def stored(self) -> Writes:
+        return {"intake": {"progress": msgspec.msgpack.encode(self)}}

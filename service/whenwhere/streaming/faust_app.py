@@ -1,0 +1,91 @@
+"""The Faust app: two agents, whose topics share out the partitions and carry notices of waiting parcels.
+
+The overrides of Faust's private names are all here. `tests/streaming/test_faust_app.py` fails if one moves.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterable, Callable, Coroutine
+from typing import Any
+
+import faust
+from faust.auth import SASLCredentials, SSLCredentials
+
+from whenwhere.settings import WorkerSettings
+from whenwhere.streaming.connection import client_options
+from whenwhere.streaming.stage import Stage
+from whenwhere.streaming.topics import Topics
+
+
+class App(faust.App):
+    logger = logging.getLogger("faust.app")
+
+    class BootStrategy(faust.App.BootStrategy):
+        # Faust's producer is not idempotent, and only logs a failed send.
+        enable_kafka_producer = False
+
+    def _create_directories(self) -> None:
+        """There are no tables, and the working directory may be read-only."""
+
+    async def _producer_flush(self, logger: Any) -> None:
+        """Faust flushes its producer on every rebalance, started or not."""
+
+    async def check_group(self) -> None:
+        """Raise what the group coordinator has failed with. Faust never asks, and would hang outside its group."""
+        thread = self.consumer._thread
+
+        async def check() -> None:
+            thread._ensure_consumer()._coordinator.check_errors()
+
+        if thread._consumer is not None and thread._consumer._coordinator is not None:
+            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(check(), thread.thread_loop))
+
+
+def make_app(
+    settings: WorkerSettings, agents: dict[str, Stage], supervise: Callable[[Coroutine[Any, Any, None]], Any]
+) -> App:
+    """An agent for each topic of `agents`, which runs its stage under `supervise` and wakes it at each notice."""
+    app = App(
+        Topics(settings).worker_group,
+        broker=[f"kafka://{broker}" for broker in settings.kafka.split(",")],
+        broker_client_id="whenwhere",
+        broker_credentials=_credentials(settings),
+        broker_session_timeout=settings.session_timeout_s,
+        broker_heartbeat_interval=settings.session_timeout_s / 10,
+        consumer_auto_offset_reset="latest",
+        stream_wait_empty=False,
+        # With no standbys Faust deals partitions round-robin, which keeps the intake and the first area apart.
+        table_standby_replicas=0,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        web_enabled=False,
+        loop=asyncio.get_running_loop(),
+    )
+    for topic, stage in agents.items():
+        app.agent(app.topic(topic, value_serializer="raw"), name=stage.name)(_agent(stage, supervise))
+    return app
+
+
+def _agent(stage: Stage, supervise: Callable[[Coroutine[Any, Any, None]], Any]) -> Any:
+    async def agent(notices: AsyncIterable[bytes]) -> None:
+        serving = supervise(stage.serve())
+        try:
+            async for _ in notices:
+                stage.woken.set()
+        finally:
+            serving.cancel()
+
+    return agent
+
+
+def _credentials(settings: WorkerSettings) -> SASLCredentials | SSLCredentials | None:
+    tls = client_options(settings).get("ssl_context")
+    if settings.kafka_sasl:
+        password = settings.kafka_password.get_secret_value()
+        return SASLCredentials(
+            username=settings.kafka_username,
+            password=password,
+            ssl_context=tls,
+            mechanism=settings.kafka_sasl,
+        )
+    return SSLCredentials(tls) if tls else None

@@ -1,0 +1,109 @@
+"""Merges the partitions of the check-in topic by event time.
+
+History is poured into many partitions at once, which are then read months apart. So a check-in waits until
+every other partition has passed it or has been read to its end. An old one also waits `SETTLE_S` for what its
+producer may still have in flight; one dated about now does not.
+"""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field
+from itertools import chain
+from math import inf
+
+from whenwhere.storage.progress import Row
+
+SETTLE_S = 1.0
+FRESH_S = 60.0
+MAX_ROUND = 16_000
+BUFFERED_ROWS = 50_000
+"""Reading ahead stops near this many rows in all, and no one partition holds the others up past it."""
+
+
+@dataclass(slots=True)
+class Lane:
+    """One partition, as far as it has been read."""
+
+    read: int
+    end: int
+    """The furthest that the partition is known to go."""
+    settled: int = 0
+    """Records before this offset were there `SETTLE_S` before `end` was learned."""
+    rows: list[Row] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)
+    frontier: float = -inf
+    """How far in time it has been read."""
+
+    def add(self, rows: list[Row], offsets: list[int]) -> None:
+        self.rows += rows
+        self.offsets += offsets
+        latest: dict[str, float] = {}
+        for row in reversed(self.rows):
+            latest.setdefault(row[1], row[0])
+            if len(latest) == 3:
+                # The middle of three people's times, so that one wrong clock cannot move it.
+                self.frontier = sorted(latest.values())[1]
+                break
+
+    @property
+    def drained(self) -> bool:
+        return self.read >= self.end
+
+    @property
+    def resume_offset(self) -> int:
+        return self.offsets[0] if self.offsets else self.read
+
+
+class Merge:
+    def __init__(self, lanes: list[Lane], held: list[Row]) -> None:
+        self.lanes = lanes
+        self.held = held
+        """Rows that were passed over: something after them in their partition was due and they were not."""
+        self._limit = -inf
+
+    def wants_more(self, lane: Lane) -> bool:
+        holds_up = lane.frontier <= self._limit and len(lane.rows) < BUFFERED_ROWS
+        return holds_up or len(lane.rows) < BUFFERED_ROWS / len(self.lanes)
+
+    def is_waiting(self) -> bool:
+        return bool(self.held) or any(lane.rows for lane in self.lanes)
+
+    def release(self, stream_time: float, now: float) -> list[Row]:
+        """Remove and return the rows that nothing unread can precede, in order."""
+        fresh = now - FRESH_S
+        unread = min(
+            (lane.frontier for lane in self.lanes if not lane.drained and len(lane.rows) < BUFFERED_ROWS),
+            default=inf,
+        )
+        unsettled = (
+            row[0] for lane in self.lanes for row in lane.rows[bisect_left(lane.offsets, lane.settled) :]
+        )
+        self._limit = limit = min(unread, min((t for t in unsettled if stream_time < t < fresh), default=inf))
+        due = sorted([row for row in chain(self.held, *(lane.rows for lane in self.lanes)) if row[0] < limit])
+        if len(due) > MAX_ROUND and due[0][0] < due[MAX_ROUND][0]:
+            limit = due[MAX_ROUND][0]
+            del due[bisect_left(due, (limit,)) :]
+        self.held = [row for row in self.held if row[0] >= limit]
+        for lane in self.lanes:
+            cut = next((i for i in range(len(lane.rows), 0, -1) if lane.rows[i - 1][0] < limit), 0)
+            self._pass(lane, cut, limit)
+        if not due and unread == inf:
+            due = self._settled_fresh(fresh)
+        if len(self.held) > BUFFERED_ROWS:
+            self.held.sort()
+            due, self.held = due + self.held[:MAX_ROUND], self.held[MAX_ROUND:]
+        return due
+
+    def _pass(self, lane: Lane, cut: int, limit: float) -> None:
+        self.held += [row for row in lane.rows[:cut] if row[0] >= limit]
+        del lane.rows[:cut], lane.offsets[:cut]
+
+    def _settled_fresh(self, fresh: float) -> list[Row]:
+        """A device that keeps sending one old time must not hold up live check-ins for good."""
+        for lane in self.lanes:
+            settled = lane.rows[: bisect_left(lane.offsets, lane.settled)]
+            self._pass(
+                lane, max((i + 1 for i, row in enumerate(settled) if row[0] >= fresh), default=0), -inf
+            )
+        due = sorted(row for row in self.held if row[0] >= fresh)
+        self.held = [row for row in self.held if row[0] < fresh]
+        return due

@@ -1,0 +1,130 @@
+"""Prediction as a stage, over the people of the partitions that this worker holds."""
+
+import time
+from math import inf
+from operator import itemgetter
+
+import msgspec
+import numpy as np
+
+from whenwhere.engine.parcels import PersonEvent, partition_of
+from whenwhere.engine.people import People
+from whenwhere.engine.prediction import Predictor, make_model
+from whenwhere.forecast.history import RECORD
+from whenwhere.forecast.weights import load_weights
+from whenwhere.meetings.friends import FRIENDS_TABLE
+from whenwhere.places.scheme import Places
+from whenwhere.storage.lease import Changes
+from whenwhere.storage.parcels import PREDICT, Ticket, removed, waiting
+from whenwhere.storage.people import PeopleWriter
+from whenwhere.streaming import metrics
+from whenwhere.streaming.sender import java_partition
+from whenwhere.streaming.stage import SWEEP_S, Batch, Context, Stage
+from whenwhere.table import Table
+
+_MAX_BATCH_BYTES = 1 << 19
+_REFRESH_SLICE = 64
+
+_decode_parcel = msgspec.msgpack.Decoder(list[PersonEvent]).decode
+
+
+class PredictorStage(Stage):
+    name = PREDICT
+    next_stage = ""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        settings = context.settings
+        weights = load_weights(settings.weights)
+        self._places = Places(settings, self.store.read)
+        self._predictor = Predictor(settings, self._places, weights, make_model(settings, weights))
+        self._all_partitions = context.partitions[context.topics.predict]
+        after_one_visit = self._predictor.predictability(np.zeros(1, RECORD))
+        self._writer = PeopleWriter(self._all_partitions, settings.idle_days, after_one_visit)
+        self._overdue: list[str] = []
+        self._behind_detector = False
+        self._began_ms: set[int] = set()
+        self._refresh_at = 0.0
+
+    async def load(self, partitions: frozenset[int]) -> None:
+        """People are read by the batch, so there is nothing to load."""
+
+    async def unload(self) -> None:
+        self._overdue = []
+
+    async def step(self) -> float:
+        if batch := await self.run_batch(self._predict):
+            for began_ms in self._began_ms if batch.outboxes else ():
+                metrics.LATENCY.observe(time.time() - began_ms / 1000)
+            return 0
+        if time.monotonic() >= self._refresh_at:
+            if await self.run_batch(self._refresh_stalest):
+                return 0
+            self._refresh_at = time.monotonic() + SWEEP_S
+        return 0.005 if self._behind_detector else SWEEP_S
+
+    def commit(self, changes: Changes) -> list[str]:
+        self._overdue += super().commit(changes)
+        return self._overdue
+
+    def _predict(self) -> Batch | None:
+        detect, predict = waiting(self.store)
+        own = [ticket for ticket in predict if ticket.partition in self.partitions]
+        # A round is whole, and so can be put in order, once no detector has any of it or an earlier one left.
+        undetected = detect[0].round if detect else inf
+        tickets = [ticket for ticket in own if ticket.round < undetected]
+        self._behind_detector = len(tickets) < len(own)
+        if not tickets and not self._overdue:
+            return None
+        tickets, events = self._rounds(tickets) if tickets else ([], [])
+        self._began_ms = {ticket.began_ms for ticket in tickets}
+
+        people, circles = self._predictor.people(self.store), Table[str](FRIENDS_TABLE, self.store.read)
+        overdue, self._overdue = self._overdue, []
+        people.load_histories(overdue)
+        self._predictor.load(events, people, circles)
+        predicted = self._predictor.apply(events, people, circles)
+        batch, topic = self._write(people), self.context.topics.predictions
+        batch.counts = predicted.counts
+        batch.write(removed(PREDICT, tickets) | self._places.venues.flush())
+        for user, prediction in predicted.messages:
+            key, value = user.encode(), None if prediction is None else msgspec.json.encode(prediction)
+            message = topic, java_partition(key, self.context.partitions[topic]), key, value
+            batch.outboxes.setdefault(partition_of(user, self._all_partitions), []).append(message)
+        return batch
+
+    def _rounds(self, tickets: list[Ticket]) -> tuple[list[Ticket], list[PersonEvent]]:
+        """The events of as many whole rounds as make a batch, in order, and their tickets."""
+        taken: list[Ticket] = []
+        events: list[PersonEvent] = []
+        size = 0
+        for number in sorted({ticket.round for ticket in tickets}):
+            own = [ticket for ticket in tickets if ticket.round == number]
+            parcels = self.fetch(own)
+            events += sorted(
+                [event for parcel in parcels for event in _decode_parcel(parcel)], key=itemgetter(0)
+            )
+            taken += own
+            if (size := size + sum(map(len, parcels))) >= _MAX_BATCH_BYTES:
+                break
+        return taken, events
+
+    def _refresh_stalest(self) -> Batch | None:
+        """In spare time, bring the stored predictability of a few people up to date."""
+        with self.store.redis.pipeline(transaction=False) as pipeline:
+            for partition in self.partitions:
+                pipeline.zrevrange(
+                    self.store.keys.stale(partition), 0, _REFRESH_SLICE // len(self.partitions)
+                )
+            users = [user.decode() for stalest in pipeline.execute() for user in stalest]
+        if not users:
+            return None
+        people = self._predictor.people(self.store)
+        people.load_histories(users)
+        return self._write(people)
+
+    def _write(self, people: People) -> Batch:
+        batch = Batch(self.store)
+        self._predictor.measure_read(people)
+        self._writer.write(people, batch)
+        return batch

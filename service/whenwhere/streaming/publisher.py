@@ -1,0 +1,67 @@
+"""Writes input messages to the topics, as any other client could."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import aclosing, asynccontextmanager
+
+import msgspec
+
+from whenwhere.engine.parcels import partition_of
+from whenwhere.messages.inputs import CheckIn, Friendship
+from whenwhere.messages.outputs import iso
+from whenwhere.settings import PublisherSettings
+from whenwhere.streaming.connection import open_admin
+from whenwhere.streaming.sender import Sender
+from whenwhere.streaming.topics import Topics, ensure_topics
+
+_json = msgspec.json.encode
+
+
+class Publisher:
+    """Each call returns once Kafka has its messages, which are stamped with the present."""
+
+    def __init__(self, sender: Sender, topics: Topics, partitions: dict[str, int]) -> None:
+        self._sender = sender
+        self._topics = topics
+        self._partitions = partitions
+        self._sent = 0
+
+    async def friendships(self, friendships: Iterable[Friendship]) -> None:
+        """A pair's messages share a partition, so they keep their order."""
+        topic = self._topics.friendships
+        await self._sender.send(
+            (topic, partition_of(min(change[:2]), self._partitions[topic]), None, _friendship(*change))
+            for change in friendships
+        )
+
+    async def check_ins(self, check_ins: list[CheckIn]) -> None:
+        """Spread over all partitions, each of which keeps the order given."""
+        topic, partitions = self._topics.check_ins, self._partitions[self._topics.check_ins]
+        numbered = enumerate(check_ins, self._sent)
+        self._sent += len(check_ins)
+        await self._sender.send(
+            (topic, i % partitions, None, _check_in(*check_in)) for i, check_in in numbered
+        )
+
+    async def erasure(self, user: str) -> None:
+        await self._sender.send([(self._topics.erasures, 0, None, _json({"user_id": user}))])
+
+
+@asynccontextmanager
+async def open_publisher(settings: PublisherSettings) -> AsyncIterator[Publisher]:
+    """Creates missing topics first: left to the broker, they would get its default retention."""
+    async with open_admin(settings) as admin, aclosing(Sender(settings)) as sender:
+        yield Publisher(sender, Topics(settings), await ensure_topics(admin, settings))
+
+
+def _check_in(time: float, user: str, lat: float, lon: float, venue: str, area: str) -> bytes:
+    message = {"user_id": user, "time": iso(time), "lat": lat, "lon": lon}
+    if venue:
+        message["venue_id"] = venue
+    if area:
+        message["area"] = area
+    return _json(message)
+
+
+def _friendship(user: str, friend: str, active: bool, time: float | None) -> bytes:
+    dated = {} if time is None else {"time": iso(time)}
+    return _json({"user_id": user, "friend_id": friend, "active": active} | dated)

@@ -1,0 +1,77 @@
+"""Sends messages to Kafka by the batch, in order within each partition."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TypeAlias
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError
+from aiokafka.partitioner import murmur2
+
+from whenwhere.settings import ServerSettings
+from whenwhere.streaming.connection import client_options
+
+Message: TypeAlias = tuple[str, int, bytes | None, bytes | None]
+"""Topic, partition, key and value."""
+
+MAX_BATCH_BYTES = 900_000
+"""Under the megabyte that a broker accepts by default."""
+_TIMEOUT_S = 45
+
+
+def java_partition(key: bytes, partitions: int) -> int:
+    """The partition that Kafka's own producer gives a key."""
+    return int(murmur2(key) & 0x7FFFFFFF) % partitions
+
+
+class Sender:
+    def __init__(self, settings: ServerSettings) -> None:
+        self._settings = settings
+        self._producer: AIOKafkaProducer | None = None
+        self._starting = asyncio.Lock()
+
+    async def send(self, messages: Iterable[Message]) -> None:
+        """Returns once all in-sync replicas have every message. After an error, any of them may have arrived."""
+        by_partition: defaultdict[tuple[str, int], list[Message]] = defaultdict(list)
+        for message in messages:
+            by_partition[message[:2]].append(message)
+        if not by_partition:
+            return
+        try:
+            async with asyncio.timeout(_TIMEOUT_S):
+                producer = await self._started()
+                await asyncio.gather(
+                    *(_send_to(producer, *target, own) for target, own in by_partition.items())
+                )
+        except (KafkaError, TimeoutError) as error:
+            # An idempotent producer retries without end, and after a fatal error never works again.
+            await self.aclose()
+            raise KafkaError(f"messages were not delivered: {type(error).__name__}") from None
+
+    async def aclose(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer:
+            with suppress(KafkaError, TimeoutError):
+                await asyncio.wait_for(producer.stop(), 1)
+            await producer.client.close()
+
+    async def _started(self) -> AIOKafkaProducer:
+        async with self._starting:
+            if self._producer is None:
+                options = client_options(self._settings)
+                self._producer = AIOKafkaProducer(
+                    **options, enable_idempotence=True, max_batch_size=MAX_BATCH_BYTES
+                )
+                await self._producer.start()
+            return self._producer
+
+
+async def _send_to(producer: AIOKafkaProducer, topic: str, partition: int, messages: list[Message]) -> None:
+    batch = producer.create_batch()
+    for _, _, key, value in messages:
+        while batch.append(key=key, value=value, timestamp=None) is None:
+            await (await producer.send_batch(batch, topic, partition=partition))
+            batch = producer.create_batch()
+    await (await producer.send_batch(batch, topic, partition=partition))

@@ -1,0 +1,1 @@
+"""The live page, the read API and the probes."""

@@ -1,0 +1,58 @@
+"""Compares what workers made of some input with what a replay makes of it."""
+
+import json
+
+import msgspec
+
+from tests.support.service import wait_until
+from whenwhere.engine.replay import Replay
+from whenwhere.settings import EngineSettings
+from whenwhere.simulation.world import World
+
+START_S = 1_600_000_000
+
+
+def simulated(people=300, days=20, **options):
+    """Check-ins and friendships of a small, sociable, simulated world."""
+    world = World(people, sociability=5, **options)
+    check_ins = [
+        check_in for chunk in world.check_ins(START_S, START_S + days * 86_400) for check_in in chunk
+    ]
+    return check_ins, [friendship for chunk in world.friendships() for friendship in chunk]
+
+
+class Expected:
+    def __init__(self, check_ins, friendships, **settings):
+        replay = Replay(EngineSettings(**settings))
+        replay.befriend(friendships)
+        self.meetings, self.predictions = msgspec.to_builtins(replay.feed(sorted(set(check_ins))))
+        self.filters = {
+            user: json.loads(msgspec.json.encode(person.filter))
+            for user, person in replay.state.persons.items()
+        }
+        self.predictability = dict(replay.people())
+        assert self.predictions, "the input makes no meeting, so a comparison would show nothing"
+
+    def check(self, service, repeats_allowed=False):
+        """Meetings, filter state, time forecasts and entropy. Place rankings may differ between workers."""
+        service.wait_done()
+        for topic, expected, essence in [
+            ("meetings", self.meetings, _whole),
+            ("predictions", self.predictions, _but_places),
+        ]:
+            found = [essence(message) for message in service.messages(topic)]
+            assert sorted(set(found) if repeats_allowed else found) == sorted(map(essence, expected))
+        assert {user: service.person(user)["filter"] for user in self.filters} == self.filters
+        stale = f"{service.key_prefix}:state:stale:*"
+        wait_until(lambda: not service.redis.keys(stale), "stored predictability to catch up")
+        assert {
+            user: service.person(user)["predictability"] for user in self.predictability
+        } == self.predictability
+
+
+def _whole(message):
+    return json.dumps(message, sort_keys=True)
+
+
+def _but_places(prediction):
+    return _whole(prediction | {"where": None, "with": None})
