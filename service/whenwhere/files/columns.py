@@ -11,7 +11,7 @@ TIME = "time timestamp datetime checkintime checkedinat eventtime ts epoch unixt
 DATE = "date checkindate eventdate localdate localdatetime createdat day"
 """These hold the day where a time column holds only the clock, and the whole time where there is none."""
 
-_UNIT = re.compile(r"\(.*\)|\[.*\]|[_ ](ms|s)$")
+_UNIT = re.compile(r"\(.*\)|\[.*\]|[_ ](ms|s)\W*$")
 _UTC = re.compile(r"(utc|gmt)(?! ?[+−-] ?\d)")
 
 

@@ -28,13 +28,13 @@ def _connection() -> Iterator["DuckDBPyConnection"]:
 
 
 def sniff_separator(sample: str) -> str:
-    options = "all_varchar=true, ignore_errors=true, strict_mode=false, quote='\"'"
     with NamedTemporaryFile() as file, _connection() as connection:
         file.write(sample.encode(errors="replace"))
         file.flush()
-        query = f"SELECT Delimiter FROM sniff_csv(?, {options})"
+        query = "SELECT Delimiter FROM sniff_csv(?, all_varchar = true, ignore_errors = true)"
         [(separator,)] = connection.execute(query, [file.name]).fetchall()
-    return str(separator)
+    # DuckDB never proposes a space, and says comma where it finds nothing.
+    return separator if separator in sample else " "
 
 
 def parquet_rows(path: Path, layout: Layout) -> Iterator[Row]:

@@ -19,15 +19,16 @@ from whenwhere.messages.inputs import InvalidMessage
 HEAD_LINES = 100
 """The header must stand within these."""
 
+_COMMENTS = "#%"
 _log = logging.getLogger(__name__)
 
 
 def delimited_reader(open_text: Callable[[], TextIO], layout: Layout) -> Callable[[], Iterator[Row]]:
     with open_text() as file:
         head = list(islice(file, HEAD_LINES))
-    separator = sniff_separator("".join(head))
-    if not any(separator in line for line in head):
-        separator = " "  # which DuckDB never proposes
+    # Titles, decimal commas and bad rows mislead the sniffer, so it sees only the header where there is one.
+    headers = (text for text in head if not match(layout, re.split(r"[,;|\t]", text)).missing)
+    separator = sniff_separator(next(headers, "".join(text for text in head if text[0] not in _COMMENTS)))
     skipped, header = _header(list(_split(iter(head), separator)), layout)
     columns, width = match(layout, header), len(header)
     pick, utc = itemgetter(*columns.positions), columns.utc
@@ -61,7 +62,7 @@ def _header(head: list[tuple[int, list[str], str]], layout: Layout) -> tuple[int
     line, cells, text = min(head, key=lambda row: (len(match(layout, row[1]).missing), not any(row[1])))
     if not match(layout, cells).missing:
         return line + text.rstrip("\n").count("\n"), cells
-    data = [(line, cells) for line, cells, text in head if any(cells) and not text.startswith(("#", "%"))]
+    data = [(line, cells) for line, cells, text in head if any(cells) and text[0] not in _COMMENTS]
     if data and match(layout, cells).missing == layout.required:
         width = max(multimode(_width(cells) for _, cells in data))
         cells = next(cells for _, cells in data if _width(cells) == width)

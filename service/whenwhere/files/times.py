@@ -1,9 +1,10 @@
 """Reads times as people and programs write them, and guesses neither a zone nor the order of a date."""
 
+import logging
 import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 from dateutil import parser
 
@@ -17,11 +18,15 @@ _CLOCK = re.compile(
 )
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _NUMBER = re.compile(r"\d+([.,]\d*)?(e\+?\d+)?", re.IGNORECASE)
-_COMPACT = re.compile(r"(19|20)\d{6}(\d{4}|\d{6})?")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[T ]?(\d{4}|\d{6})(Z|[+-]\d{4})?)?")
+_YEAR_FIRST = re.compile(r"(\d{4})\D\D?(\d\d?)\D\D?(\d\d?)")
+_MONTH_NAME = re.compile("|".join(names[0] for names in parser.parserinfo.MONTHS), re.IGNORECASE)
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d+")
 _SPREADSHEET_DAYS = re.compile(r"[3-6]\d{4}([.,]\d+)?")
 # dateutil reads GMT+2 as POSIX does, two hours west; JavaScript and people mean east.
 _OFFSET_LABELS = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|(?<=\d{4}) \(.*\)$|(?<=\d{4}) [A-Z]{3,4}$|\[.*\]$")
+
+_log = logging.getLogger(__name__)
 
 
 def joined(day: object, time: object) -> object:
@@ -45,7 +50,8 @@ class TimeReader:
     def read(self, cell: object, utc: bool) -> object:
         """An aware datetime, an epoch number, or None for a blank."""
         text = str(cell)
-        if text[10:14:3] in ("T:", " :"):
+        # fromisoformat skips an AM or PM that stands between a fraction and an offset.
+        if text[10:14:3] in ("T:", " :") and "M" not in text and "m" not in text:
             try:
                 time = datetime.fromisoformat(text)
             except ValueError:
@@ -55,6 +61,9 @@ class TimeReader:
         if is_blank(cell):
             return None
         text = text.strip()
+        if compact := _COMPACT.fullmatch(text):
+            *day, clock, offset = compact.groups("")
+            text = f"{'-'.join(day)} {':'.join(re.findall('..', clock))}{offset}"
         try:
             spelled = self._number(text) if _NUMBER.fullmatch(text) else self._spelled(text)
         except (ValueError, OverflowError) as error:
@@ -66,9 +75,6 @@ class TimeReader:
         )
 
     def _number(self, text: str) -> datetime | float:
-        if _COMPACT.fullmatch(text):
-            clock = ":".join(re.findall("..", text[8:]))
-            return self._spelled(f"{text[:8]} {clock}")
         if _ROUNDED.fullmatch(text):
             raise InvalidMessage("time", "time: a spreadsheet has rounded it; export it with all its digits")
         number = float(text.replace(",", "."))
@@ -98,13 +104,15 @@ class TimeReader:
             raise ValueError
         text = _OFFSET_LABELS.sub("", _NUMERIC_DATE.sub(self._year_first, text))
         # dateutil fills in what is missing from the default, so two defaults show whether anything was.
-        one, other = (
-            parser.parse(text, default=datetime(year, month, month), tzinfos=_zone)  # noqa: DTZ001
-            for year, month in ((2000, 1), (2004, 3))
-        )
-        if one != other or one.hour or one.minute:
+        parse = partial(parser.parse, text, tzinfos=_zone, yearfirst=self._dialect.date_order == "ymd")
+        day = parse(default=datetime.min)  # noqa: DTZ901
+        if day != parse(default=datetime(4, 3, 3)) or day.hour or day.minute:  # noqa: DTZ001
             raise ValueError
-        return one
+        # It also takes bare numbers in whichever order fits, so that 2012-13-04 would be in April.
+        numbers = _YEAR_FIRST.search(text)
+        if not (_MONTH_NAME.search(text) or (numbers and date(*map(int, numbers.groups())) == day.date())):
+            raise ValueError
+        return day
 
     def _year_first(self, found: re.Match[str]) -> str:
         first, _, second, last = found.groups()
@@ -125,7 +133,11 @@ class TimeReader:
         month_first = any(first <= 12 < second <= 31 for first, second in pairs)
         if day_first and month_first:
             raise UserError("has both day-first and month-first dates; pass --date-order dmy or mdy")
-        return "dmy" if day_first else "mdy" if month_first else None
+        if not (day_first or month_first):
+            return None
+        order: DateOrder = "dmy" if day_first else "mdy"
+        _log.warning("reading dates as --date-order %s, since some days are over 12", order)
+        return order
 
     def _localise(self, time: datetime, utc: bool) -> datetime:
         zone = UTC if utc else self._dialect.timezone
