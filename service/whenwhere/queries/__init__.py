@@ -1,0 +1,1 @@
+"""Questions put to the stored state, by `inspect` and the read API. Nothing here writes."""
