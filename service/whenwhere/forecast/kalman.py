@@ -1,5 +1,5 @@
 """The Kalman filter of both models. Its state is the coefficients of a regression, and they drift as a
-random walk (Harvey, 1989, "Forecasting, Structural Time Series Models and the Kalman Filter", ch. 3)."""
+random walk."""
 
 from typing import TypeAlias
 

@@ -1,40 +1,80 @@
-"""When a person will next meet: a Kalman filter on their log gaps."""
+"""When a person will next meet: their filter expects a log gap, and that and the features set the rates."""
 
-from math import exp, log
+from datetime import datetime
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from numba import njit
 
 from whenwhere.forecast import kalman
+from whenwhere.forecast.adaptive.when_clock import local_h, personal_days, personal_hours, wind
+from whenwhere.forecast.adaptive.when_features import TYPICAL_LOG_GAP, describe
+from whenwhere.forecast.adaptive.when_filter import advance, short
+from whenwhere.forecast.adaptive.when_hazard import STRETCHES, outlook
+from whenwhere.forecast.adaptive.when_weights import BLEND, WhenWeights
+from whenwhere.forecast.kalman import Floats
 from whenwhere.forecast.model import Filter, Situation, TimeForecast
-from whenwhere.messages.outputs import HORIZONS_S
 
+__all__ = ["WhenModel", "WhenWeights"]
 
-class WhenWeights(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    level: float = 3.0
-    scale: float = 1.1
+LOG_RATE_RANGE = -16.0, 4.0
+"""From once in a thousand years to once a minute, however unlike the fitted data a person is."""
 
 
 class WhenModel:
     def __init__(self, weights: WhenWeights) -> None:
-        self._weights = weights
+        self._dynamics = weights.dynamics()
+        self._regression = weights.regression()
+        self._hours, self._days = np.array(weights.hours), np.array(weights.days)
+        self._log_rates = np.array(weights.log_rates)
+        self._effects = np.ascontiguousarray((weights.effects_at_knots() @ BLEND).T)
 
     def forecast(self, state: Filter, situation: Situation) -> TimeForecast:
-        level = np.array(state.get("coefficients", [self._weights.level]))
-        covariance = np.array(state.get("covariance", [[1.0]]))
-        if situation.gap_h is not None:
-            kalman.update(level, covariance, np.ones(1), log(situation.gap_h), 3.5, np.full(1, 0.1))
-        state.update(coefficients=level.tolist(), covariance=covariance.tolist())
-        return self.remaining(state, situation.at, situation.at)
+        at, offset_s = situation.at, utc_offset_s(situation)
+        features, hour_counts, day_counts = describe(situation.history, offset_s, situation.friend_count)
+        usual = usual_log_gap(self._regression, features)
+        expected = advance(state, self._dynamics, situation.gap_h, usual)
+        log_rates = _log_rates(self._log_rates, self._effects, features, expected)
+        hours, days = personal_hours(self._hours, hour_counts), personal_days(self._days, day_counts)
+        state["log_rates"], state["utc_offset_s"] = log_rates.tolist(), int(offset_s)
+        state["hours"], state["days"] = hours.astype(int).tolist(), days.astype(int).tolist()
+        return _forecast(log_rates, wind(hours, days), offset_s, at, at)
 
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
-        median_s, scale = 3600 * exp(state["coefficients"][0]), self._weights.scale
+        clock = wind(np.array(state["hours"], float), np.array(state["days"], float))
+        return _forecast(np.array(state["log_rates"]), clock, state["utc_offset_s"], at, max(at, now))
 
-        def survival(time: float) -> float:
-            return float(1 / (1 + ((time - at) / median_s) ** (1 / scale)))
 
-        left = survival(now)
-        time, p10, p90 = (at + median_s * (1 / (left * s) - 1) ** scale for s in (0.5, 0.9, 0.1))
-        return TimeForecast(time, p10, p90, tuple(1 - survival(now + h) / left for h in HORIZONS_S.values()))
+def _forecast(log_rates: Floats, clock: Floats, offset_s: float, at: float, now: float) -> TimeForecast:
+    at_h = local_h(float(at), float(offset_s))
+    median_h, p10_h, p90_h, *within = outlook(log_rates, clock, at_h, (now - at) / 3600).tolist()
+    return TimeForecast(now + median_h * 3600, now + p10_h * 3600, now + p90_h * 3600, tuple(within))
+
+
+def utc_offset_s(situation: Situation) -> float:
+    offset = datetime.fromtimestamp(situation.at, situation.zone).utcoffset()
+    return offset.total_seconds() if offset else 0.0
+
+
+@njit(cache=True)
+def usual_log_gap(regression: Floats, features: Floats) -> float:
+    return float(regression[0] + kalman.predict(regression[1:], features))
+
+
+@njit(cache=True)
+def effect_values(features: Floats, expected: float) -> Floats:
+    """The values of `EFFECTS`."""
+    values = np.empty(len(features) + 2)
+    for i in range(len(features)):
+        values[i] = features[i]
+    values[-2] = expected - TYPICAL_LOG_GAP
+    values[-1] = values[-2] ** 2 / 2
+    return values
+
+
+@njit(cache=True)
+def _log_rates(baseline: Floats, effects: Floats, features: Floats, expected: float) -> Floats:
+    values, log_rates = effect_values(features, expected), np.empty(STRETCHES)
+    for i in range(STRETCHES):
+        log_rate = baseline[i] + kalman.predict(effects[i], values)
+        log_rates[i] = short(min(max(log_rate, LOG_RATE_RANGE[0]), LOG_RATE_RANGE[1]), 1e2)
+    return log_rates

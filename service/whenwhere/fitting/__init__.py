@@ -1,0 +1,1 @@
+"""Learning the weights file from a population's check-ins."""

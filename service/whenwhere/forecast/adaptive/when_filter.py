@@ -1,0 +1,84 @@
+"""A person's ARMA(1, 1) on log gaps, with its level and φ as the state of a Kalman filter.
+
+    ln gapₜ = usualₜ + level + φ·xₜ₋₁ − θ·εₜ₋₁ + εₜ
+
+`usual` is the population's regression on the features, and x is a log gap less its `usual`. Everyone starts
+at level zero and the population's φ, so there is a forecast from the first meeting.
+"""
+
+from math import log
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numba import njit
+
+from whenwhere.forecast import kalman
+from whenwhere.forecast.model import MIN_GAP_H, Filter
+
+NOISE = 3.5
+"""Variance of ε. Forecasts depend only on the other variances' ratios to it, and those are fitted."""
+PHI_VARIANCE, PHI_DRIFT = 0.01, 1e-5
+LOG_GAP_RANGE = log(MIN_GAP_H), log(365 * 24)
+
+Memory: TypeAlias = tuple[float, float, float, float, float, float, float, float]
+"""Level, φ, their covariance (upper triangle), x, ε and `usual`."""
+
+
+class Dynamics(NamedTuple):
+    phi: float
+    theta: float
+    level_variance: float
+    """Between people."""
+    level_drift: float
+    """Variance of a person's change from one meeting to the next."""
+
+
+def advance(state: Filter, dynamics: Dynamics, gap_h: float | None, usual: float) -> float:
+    """Learn from the gap that just ended, if any, and return the expected log of the next."""
+    if gap_h is None or not state:
+        memory = first(dynamics.phi, dynamics.level_variance, usual)
+    else:
+        (a, b), (_, c) = state["covariance"]
+        memory = (*state["coefficients"], a, b, c, *state["deviations"], *state["errors"], state["usual"])
+        memory = step(dynamics.theta, dynamics.level_drift, log(gap_h), usual, *memory)
+    level, phi, a, b, c, deviation, error, usual = memory
+    state["orders"] = [1, 0, 1]
+    state["coefficients"], state["covariance"] = [level, phi], [[a, b], [b, c]]
+    state["gaps"] = [] if gap_h is None else [int(gap_h * 1000 + 0.5) / 1000]
+    state["deviations"], state["errors"], state["usual"] = [deviation], [error], usual
+    return float(expected(dynamics.theta, level, phi, deviation, error, usual))
+
+
+@njit(cache=True)
+def first(phi: float, level_variance: float, usual: float) -> Memory:
+    return 0.0, short(phi, 1e4), short(level_variance, 1e6), 0.0, PHI_VARIANCE, 0.0, 0.0, short(usual, 1e3)
+
+
+@njit(cache=True)
+def step(theta: float, drift: float, log_gap: float, next_usual: float, *memory: float) -> Memory:
+    level, phi, a, b, c, deviation, error, usual = memory
+    next_error = log_gap - expected(theta, level, phi, deviation, error, usual)
+    mean, covariance = np.array((level, phi)), np.array(((a, b), (b, c)))
+    observed = log_gap - usual + theta * error
+    kalman.update(mean, covariance, np.array((1.0, deviation)), observed, NOISE, np.array((drift, PHI_DRIFT)))
+    return (
+        short(mean[0], 1e4),
+        short(mean[1], 1e4),
+        short(covariance[0, 0], 1e6),
+        short(covariance[0, 1], 1e6),
+        short(covariance[1, 1], 1e6),
+        short(log_gap - usual, 1e3),
+        short(next_error, 1e3),
+        short(next_usual, 1e3),
+    )
+
+
+@njit(cache=True)
+def expected(theta: float, level: float, phi: float, deviation: float, error: float, usual: float) -> float:
+    return min(max(usual + level + phi * deviation - theta * error, LOG_GAP_RANGE[0]), LOG_GAP_RANGE[1])
+
+
+@njit(cache=True)
+def short(value: float, steps_per_unit: float) -> float:
+    """Rounded, so that it takes few characters in JSON. Adding zero turns -0.0 into 0.0."""
+    return float(np.rint(value * steps_per_unit) / steps_per_unit + 0.0)
