@@ -1,33 +1,74 @@
 """The weights file: all that `fit` learns from a population, and nothing about any person or place."""
 
+import json
+import re
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError, model_validator
 
 from whenwhere.errors import UserError
+from whenwhere.forecast.adaptive.company import CompanyWeights
 from whenwhere.forecast.adaptive.when import WhenWeights
+from whenwhere.forecast.adaptive.where_features import WhereWeights
 from whenwhere.predictability.curve import AccuracyCurve
 
 SHIPPED = Path(__file__).with_name("weights.json")
+MAX_BYTES = 1 << 20
 
 
 class Weights(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     format: Literal[1]
+    fitted_until: AwareDatetime
+    """Nothing later went into the weights, so forecasts from then on are a fair test of them."""
     when: WhenWeights
+    where: WhereWeights
+    company: CompanyWeights
     curve: AccuracyCurve
 
     @cached_property
     def version(self) -> str:
-        return sha256(self.model_dump_json().encode()).hexdigest()[:12]
+        """A digest of the numbers, so that a file edited by hand has a version of its own."""
+        return sha256(json.dumps(self.model_dump(mode="json")).encode()).hexdigest()[:12]
+
+    def save(self, path: Path) -> None:
+        text = json.dumps({"version": self.version} | self.model_dump(mode="json"), indent=2)
+        lists_on_one_line = re.sub(r"\[[^][{]*\]", lambda found: json.dumps(json.loads(found[0])), text)
+        path.write_text(lists_on_one_line + "\n", encoding="utf-8")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_version(cls, data: object) -> object:
+        return (
+            {name: part for name, part in data.items() if name != "version"}
+            if isinstance(data, dict)
+            else data
+        )
 
 
 def load_weights(path: Path | None) -> Weights:
+    """Read a weights file, or without one the shipped weights."""
+    path = path or SHIPPED
     try:
-        return Weights.model_validate_json((path or SHIPPED).read_bytes())
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) <= MAX_BYTES:
+            return Weights.model_validate_json(content)
+        cause = f"it is over {MAX_BYTES:,} bytes"
+    except OSError as error:
+        raise UserError(f"{path}: cannot read the weights: {error.strerror}") from None
     except ValidationError as error:
-        raise UserError(f"{path} is not a weights file: {error.errors()[0]['msg']}") from None
+        cause = _explain(error)
+    raise UserError(f"{path} is not a usable weights file: {cause}; `whenwhere fit` writes one")
+
+
+def _explain(error: ValidationError) -> str:
+    problems = error.errors()
+    if any(problem["loc"] == ("format",) and problem["type"] != "missing" for problem in problems):
+        return "its format is that of another release of whenwhere"
+    field = ".".join(map(str, problems[0]["loc"]))
+    return f"{field}: {problems[0]['msg']}" if field else problems[0]["msg"]

@@ -1,29 +1,35 @@
 """Joins the three parts of the adaptive model."""
 
-import numpy as np
-
+from whenwhere.forecast.adaptive.company import likely_company
+from whenwhere.forecast.adaptive.evidence import friends_of
 from whenwhere.forecast.adaptive.when import WhenModel
+from whenwhere.forecast.adaptive.where import candidates, rank
+from whenwhere.forecast.companions import closest
 from whenwhere.forecast.model import Companions, Filter, Forecast, Situation, TimeForecast
 from whenwhere.forecast.weights import Weights
 from whenwhere.settings import ModelSettings
 
+FRIENDS_READ = 8
+"""Reading every friend ranks hardly any better, and each costs a read from the store."""
+
 
 class AdaptiveModel:
-    friend_records = 64
+    friend_records = 96
 
     def __init__(self, settings: ModelSettings, weights: Weights) -> None:
         self._top = settings.top_places
         self._when = WhenModel(weights.when)
+        self._where = weights.where.vector()
+        self._company = weights.company.vector()
 
     def choose_friends(self, friends: list[str], companions: Companions) -> list[str]:
-        return sorted(companions)[:16]
+        return closest(companions, friends, FRIENDS_READ)
 
     def forecast(self, state: Filter, situation: Situation) -> Forecast:
-        places, counts = np.unique(situation.history["place"], return_counts=True)
-        best = np.argsort(-counts, kind="stable")[: self._top]
-        shares = counts[best] / (counts.sum() + 1)
-        when = self._when.forecast(state, situation)
-        return Forecast(when, places[best], shares, np.zeros(len(best), np.uint8), [])
+        friends = friends_of(situation)
+        places, probabilities, reasons = rank(*candidates(situation, friends), self._where, self._top)
+        company = likely_company(situation, friends, self._company)
+        return Forecast(self._when.forecast(state, situation), places, probabilities, reasons, company)
 
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
         return self._when.remaining(state, at, now)

@@ -1,0 +1,50 @@
+"""`whenwhere fit`"""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from whenwhere.cli.options import with_settings
+from whenwhere.cli.reading import file_options, load
+from whenwhere.files.dialect import Dialect
+from whenwhere.settings import EngineSettings
+
+
+@click.command()
+@click.argument("checkins", type=click.Path(path_type=Path))
+@click.option("--friends", required=True, type=click.Path(path_type=Path), help="File of friendships.")
+@click.option(
+    "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The weights file to write."
+)
+@click.option(
+    "--until",
+    metavar="TIME",
+    type=click.DateTime(["%Y-%m-%dT%H:%M:%S%z"]),
+    help="Use only what was known before this time, such as 2010-04-30T22:47:14Z; the rest can test it.",
+)
+@file_options
+@with_settings(EngineSettings)
+def command(
+    checkins: Path,
+    friends: Path,
+    out: Path,
+    until: datetime | None,
+    dialect: Dialect,
+    settings: EngineSettings,
+) -> None:
+    """Learn weights from your own check-ins, for --weights.
+
+    Fits the time forecast's priors, the rankings of places and companions, and the accuracy curve. Each
+    starts from the shipped weights (or from --weights) and moves as far as the data warrants. The file holds
+    no ids or coordinates.
+    """
+    from whenwhere.fitting.fit import fit
+
+    loaded = load(checkins, friends, dialect, settings.future_s)
+    fitted = fit(loaded.check_ins, loaded.friendships, settings, until.timestamp() if until else None)
+    for warning in fitted.warnings:
+        click.echo(f"Note: {warning}", err=True)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    fitted.weights.save(out)
+    click.echo(f"Wrote {out}: version {fitted.weights.version}, from {fitted.lessons:,} known outcomes")

@@ -1,0 +1,37 @@
+"""Replays check-ins through the engine, to show each situation to those who learn from it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from tqdm import tqdm
+
+from whenwhere.engine.file_run import BATCH
+from whenwhere.engine.replay import Replay
+from whenwhere.forecast.adaptive.model import AdaptiveModel
+from whenwhere.forecast.model import Filter, Forecast, Situation, TimeForecast
+from whenwhere.forecast.weights import load_weights
+from whenwhere.messages.inputs import CheckIn, Friendship
+from whenwhere.settings import EngineSettings
+
+
+def observe(
+    check_ins: Sequence[CheckIn],
+    friendships: Sequence[Friendship],
+    settings: EngineSettings,
+    *observers: Callable[[Situation], None],
+) -> None:
+    class Observer(AdaptiveModel):
+        """Is given what the adaptive model is given, and spends no time on forecasts."""
+
+        def forecast(self, state: Filter, situation: Situation) -> Forecast:
+            for observer in observers:
+                observer(situation)
+            return Forecast(
+                TimeForecast(situation.at), np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.uint8), []
+            )
+
+    replay = Replay(settings, Observer(settings, load_weights(settings.weights)))
+    replay.befriend(friendships)
+    starts = range(0, len(check_ins), BATCH)
+    for start in tqdm(starts, "replaying", unit=" check-ins", unit_scale=BATCH, leave=False, disable=None):
+        replay.feed(check_ins[start : start + BATCH])

@@ -1,0 +1,82 @@
+"""With whom a person will next meet: a logistic regression for each of their closest companions."""
+
+from math import exp, hypot, log
+
+import numpy as np
+from numba import njit
+
+from whenwhere.forecast.adaptive.coefficients import Coefficients, Floats, Weight
+from whenwhere.forecast.adaptive.evidence import (
+    END,
+    HOUR_S,
+    LAST_SEQ,
+    STANDING,
+    Friends,
+    age_of,
+    fade,
+    offset_km,
+)
+from whenwhere.forecast.companions import strength
+from whenwhere.forecast.history import MEETING, Records
+from whenwhere.forecast.model import Situation
+
+LISTED = 5
+
+
+class CompanyWeights(Coefficients):
+    constant: Weight
+    strength: Weight
+    """Logarithm of the tie's strength."""
+    share: Weight
+    """Its share of all the person's ties."""
+    lately: Weight
+    """One if the friend is present, falling with each meeting since they were."""
+    crowd: Weight
+    """The same, times the logarithm of the present meeting's size."""
+    distance: Weight
+    """Logarithm of the distance to their latest check-in."""
+    activity: Weight
+    """Logarithm of their check-ins in the last hours."""
+
+
+FEATURES = CompanyWeights.row()
+_COLUMNS = len(CompanyWeights.model_fields)
+
+
+def company_features(situation: Situation, friends: Friends) -> Floats:
+    """A row for each chosen friend."""
+    rows: Floats = _features(*friends, situation.place, int(situation.at), situation.size)
+    return rows
+
+
+def likely_company(situation: Situation, friends: Friends, weights: Floats) -> list[tuple[str, float]]:
+    """Only friends whom the person has met, likeliest first."""
+    scores = company_features(situation, friends).dot(weights).tolist()
+    ranked = sorted(zip(scores, situation.friends, strict=True), reverse=True)
+    known = [(score, friend) for score, friend in ranked if friend in situation.companions]
+    return [(friend, 1 / (1 + exp(min(-score, 700)))) for score, friend in known[:LISTED]]
+
+
+@njit(cache=True, error_model="numpy")
+def _features(records: Records, ties: Floats, here: int, at: int, size: int) -> Floats:
+    rows, seq, total, start = np.zeros(len(ties), FEATURES), 0.0, 0.5, 0
+    for tie in ties:
+        seq = max(seq, tie[LAST_SEQ])
+    for tie in ties:
+        total += strength(tie[STANDING], seq)
+    for friend, tie in enumerate(ties):
+        row, end, activity = rows[friend], int(tie[END]), 0.3
+        for record in records[start:end]:
+            if not record["flags"] & MEETING:
+                activity += fade(age_of(record, at), 10 * HOUR_S)
+        if end > start:
+            north_km, east_km = offset_km(here, records[end - 1]["place"])
+            row["distance"] = log(1 + hypot(north_km, east_km) / 10)
+        row["constant"] = 1
+        row["strength"] = log(strength(tie[STANDING], seq) + 0.1)
+        row["share"] = strength(tie[STANDING], seq) / total
+        row["lately"] = 1 / (1 + seq - tie[LAST_SEQ])
+        row["crowd"] = row["lately"] * log(size / 2)
+        row["activity"] = log(activity)
+        start = end
+    return rows.view(np.float64).reshape(len(ties), _COLUMNS)

@@ -1,0 +1,67 @@
+"""What the rankings of places and of companions both read: friends' records, and how evidence fades."""
+
+from math import cos, radians, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+
+from whenwhere.forecast.adaptive.coefficients import Floats
+from whenwhere.forecast.companions import NEVER_MET
+from whenwhere.forecast.history import RECORD, Records
+from whenwhere.forecast.model import Situation
+from whenwhere.places.keys import centre
+from whenwhere.places.sphere import EARTH_RADIUS_M
+
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+WEEK_S = 7 * DAY_S
+END, STANDING, LAST_SEQ = range(3)
+
+_KM_PER_DEGREE = radians(EARTH_RADIUS_M / 1000)
+
+
+class Friends(NamedTuple):
+    records: Records
+    """The chosen friends' records, one friend after another."""
+    ties: Floats
+    """A row for each: the `END` of their records, then their entry among the companions."""
+
+
+def friends_of(situation: Situation) -> Friends:
+    logs, companions = situation.friends, situation.companions
+    ties: list[float] = []
+    end = 0
+    for friend, log in logs.items():
+        end += len(log) // RECORD.itemsize
+        ties.append(end)
+        ties += companions.get(friend, NEVER_MET)
+    return Friends(np.frombuffer(b"".join(logs.values()), RECORD), np.array(ties, np.float64).reshape(-1, 3))
+
+
+@register_jitable
+def fade(age_s: float, half_life_s: float) -> float:
+    """Falls from one to a half in `half_life_s`. It costs less than an exponential and forgets more slowly.
+
+    >>> [round(fade(age_s, 10), 2) for age_s in (0, 10, 100)]
+    [1.0, 0.5, 0.04]
+    """
+    scale_s = half_life_s / (sqrt(2) - 1)
+    root = scale_s / (scale_s + age_s)
+    return root * root
+
+
+@register_jitable
+def age_of(record: np.void, at: int) -> int:
+    """Seconds. Zero for a record from after `at`, which a late check-in or a faster worker can bring."""
+    return max(at - int(np.int64(record["time"])), 0)
+
+
+@register_jitable
+def offset_km(origin: int, place: int) -> tuple[float, float]:
+    """North and east on a flat map around `origin`: exact enough nearby, and far is far."""
+    lat, lon = centre(origin)
+    other_lat, other_lon = centre(place)
+    east = other_lon - lon
+    east -= 360 * ((east > 180) - (east < -180))
+    return (other_lat - lat) * _KM_PER_DEGREE, east * _KM_PER_DEGREE * cos(radians(lat))

@@ -1,0 +1,86 @@
+"""Where a person will next meet: a softmax over the candidate places and "none of these"."""
+
+from math import exp
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from whenwhere.forecast.adaptive.coefficients import Floats
+from whenwhere.forecast.adaptive.evidence import Friends
+from whenwhere.forecast.adaptive.where_features import WhereWeights, features
+from whenwhere.forecast.adaptive.where_tally import tally
+from whenwhere.forecast.history import Records
+from whenwhere.forecast.model import REASONS, Situation
+
+_HABIT, _RECENT, _FRIENDS, _NEARBY = map(REASONS.index, ("habit", "recent", "friends", "nearby"))
+_FIRST_OF_FRIENDS, _FIRST_NEARBY, _FIRST_OTHER = map(
+    list(WhereWeights.model_fields).index, ("friends", "distance", "here")
+)
+
+
+class Candidates(NamedTuple):
+    tallies: Records
+    features: Floats
+
+
+def candidates(situation: Situation, friends: Friends) -> Candidates:
+    tallies = tally(situation.history, *friends, situation.hotspots, situation.place, int(situation.at))
+    return Candidates(tallies, features(tallies))
+
+
+@njit(cache=True, error_model="numpy", fastmath={"reassoc"})
+def rank(
+    tallies: Records, rows: Floats, weights: Floats, top: int
+) -> tuple[NDArray[np.int64], Floats, NDArray[np.uint8]]:
+    """The `top` places with their probabilities and reasons."""
+    scores, highest, total = np.empty(len(rows)), -np.inf, 0.0
+    for i in range(len(rows)):
+        scores[i] = _score(rows, i, weights, 0, len(weights))
+        highest = max(highest, scores[i])
+    for score in scores:
+        total += exp(score - highest)
+    best = _best(scores[:-1], top)
+    places, probabilities = np.empty(len(best), np.int64), np.empty(len(best))
+    reasons = np.empty(len(best), np.uint8)
+    for position, i in enumerate(best):
+        places[position] = tallies[i]["place"]
+        probabilities[position] = exp(scores[i] - highest) / total
+        reasons[position] = _reason(tallies[i], rows, i, weights)
+    return places, probabilities, reasons
+
+
+@register_jitable(fastmath={"reassoc"})
+def _score(rows: Floats, i: int, weights: Floats, start: int, stop: int) -> float:
+    score = 0.0
+    for column in range(start, stop):
+        score += rows[i, column] * weights[column]
+    return score
+
+
+@register_jitable
+def _best(scores: Floats, top: int) -> NDArray[np.int64]:
+    """By insertion, which beats a sort here both in running and in compiling. Ties keep their order."""
+    best = np.empty(min(top, len(scores)) + 1, np.int64)
+    for i in range(len(scores)):
+        position = min(i, len(best) - 1)
+        while position and scores[best[position - 1]] < scores[i]:
+            best[position] = best[position - 1]
+            position -= 1
+        best[position] = i
+    return best[:-1]
+
+
+@register_jitable
+def _reason(evidence: np.void, rows: Floats, i: int, weights: Floats) -> int:
+    """The group of features that adds most to the score, of those with anything to say."""
+    own = _score(rows, i, weights, 0, _FIRST_OF_FRIENDS) if evidence["weeks"] else -np.inf
+    friends = _score(rows, i, weights, _FIRST_OF_FRIENDS, _FIRST_NEARBY) if evidence["friends"] else -np.inf
+    # Being around the person's own haunts or popular does not make a place on another continent nearby.
+    close = rows[i, _FIRST_NEARBY] < 0 or evidence["heat"]
+    nearby = _score(rows, i, weights, _FIRST_NEARBY, _FIRST_OTHER) if close else -np.inf
+    if own >= max(friends, nearby):
+        return _RECENT if 3 * evidence["recent"] >= evidence["visits"] else _HABIT
+    return _FRIENDS if friends >= nearby else _NEARBY

@@ -1,0 +1,127 @@
+"""Finds the candidate places and adds up the evidence for each, in one pass over the records."""
+
+from math import exp2
+
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from whenwhere.forecast.adaptive.coefficients import Floats
+from whenwhere.forecast.adaptive.evidence import DAY_S, END, HOUR_S, LAST_SEQ, STANDING, WEEK_S, age_of, fade
+from whenwhere.forecast.companions import strength
+from whenwhere.forecast.history import MEETING, PUBLIC, Records
+from whenwhere.places.hotspots import HALF_LIFE_S
+
+_OWN = ["weeks", "meetings", "streak", "visits", "recent", "soon", "ahead"]
+_OF_FRIENDS = ["friends", "friend_visits", "friends_soon", "friends_next", "friends_now"]
+TALLY = np.dtype(
+    [("place", np.int64), ("last_week", np.int32), ("last_friend", np.int32)]
+    + [(name, np.float64) for name in (*_OWN, *_OF_FRIENDS, "heat", "busy", "public")]
+)
+"""Faded counts for one place. The `last_` fields let a week or a friend count once."""
+
+_BLANK = np.zeros(1, TALLY)
+_OWN_HALF_LIFE_S = 60 * DAY_S
+_FRIEND_HALF_LIFE_S = 30 * DAY_S
+_STREAK_DECAY = 0.85
+_ARRIVAL_S = 1800
+"""Check-ins this fresh brought the person to the present meeting, and say little about the next."""
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15 - (1 << 64)
+
+
+@njit(cache=True, error_model="numpy")
+def tally(history: Records, friends: Records, ties: Floats, hotspots: Records, here: int, at: int) -> Records:
+    """A `TALLY` row for `here`, then for each place the person has been to and each public one."""
+    most = len(history) + len(friends) + len(hotspots) + 2
+    size = 64
+    while size < 2 * most:
+        size *= 2
+    # Slots hold row numbers. Row 0 counts the rows in its `place`, and soaks up what must not be listed.
+    slots, rows = np.zeros(size, np.int32), np.empty(most, TALLY)
+    rows[0] = _BLANK[0]
+    _row_of(here, True, slots, rows)
+    _add_own(history, here, at, slots, rows)
+    for hotspot in hotspots:
+        row, age_s = rows[_row_of(hotspot["place"], True, slots, rows)], age_of(hotspot, at)
+        row["heat"] = hotspot["heat"] * exp2(-age_s / HALF_LIFE_S)
+        row["busy"] = fade(age_s, 10 * HOUR_S)
+        row["public"] = 1
+    _add_friends(friends, ties, here, at, slots, rows)
+    return rows[1 : rows[0]["place"] + 1]
+
+
+@register_jitable(error_model="numpy")
+def _add_own(history: Records, here: int, at: int, slots: NDArray[np.int32], rows: Records) -> None:
+    turn = 1 - _STREAK_DECAY
+    for index in range(len(history) - 1, -1, -1):
+        record = history[index]
+        row, age_s = rows[_row_of(record["place"], True, slots, rows)], age_of(record, at)
+        weight, week = fade(age_s, _OWN_HALF_LIFE_S), age_s // WEEK_S + 1
+        if row["last_week"] != week:
+            row["last_week"] = week
+            row["weeks"] += weight
+        if record["flags"] & PUBLIC:
+            row["public"] = 1
+        if record["flags"] & MEETING:
+            row["streak"] += turn
+            turn *= _STREAK_DECAY
+            if age_s:
+                row["meetings"] += weight / max(record["detail"] - 1, 1)
+        elif age_s > _ARRIVAL_S:
+            row["visits"] += weight
+            row["recent"] += fade(age_s, 3 * DAY_S)
+            row["soon"] += weight * _in_coming_hours(age_s)
+            row["ahead"] += weight * fade((-age_s) % WEEK_S, 30 * HOUR_S)
+
+
+@register_jitable(error_model="numpy")
+def _add_friends(
+    records: Records, ties: Floats, here: int, at: int, slots: NDArray[np.int32], rows: Records
+) -> None:
+    seq, total, start = 0.0, 1e-9, 0
+    for tie in ties:
+        seq = max(seq, tie[LAST_SEQ])
+    for tie in ties:
+        total += strength(tie[STANDING], seq)
+    for friend, tie in enumerate(ties):
+        closeness, end = strength(tie[STANDING], seq) / total, int(tie[END])
+        # Newest first, so that a place which has become public also gets the visits from before.
+        for index in range(end - 1, start - 1, -1):
+            record = records[index]
+            public, age_s = record["flags"] & PUBLIC != 0, age_of(record, at)
+            row = rows[_row_of(record["place"], public, slots, rows)]
+            weight = fade(age_s, _FRIEND_HALF_LIFE_S)
+            if public:
+                row["public"] = 1
+            if row["last_friend"] != friend + 1:
+                row["last_friend"] = friend + 1
+                row["friends"] += weight
+            if not record["flags"] & MEETING:
+                row["friend_visits"] += closeness * weight
+                row["friends_soon"] += closeness * weight * _in_coming_hours(age_s)
+                row["friends_now"] += fade(age_s, 5 * HOUR_S)
+                if index > start and records[index - 1]["place"] == here != record["place"]:
+                    row["friends_next"] += closeness + 0.05
+        start = end
+
+
+@register_jitable(error_model="numpy")
+def _in_coming_hours(age_s: int) -> float:
+    """How near a past moment's time of day is to that of an hour and a half from now."""
+    apart_s = abs((age_s + 5400 + DAY_S // 2) % DAY_S - DAY_S // 2)
+    return float(fade(apart_s, 6000))
+
+
+@register_jitable(forceinline=True)
+def _row_of(place: int, add: bool, slots: NDArray[np.int32], rows: Records) -> int:
+    """Open addressing, because a typed dictionary costs several times as much."""
+    mask = len(slots) - 1
+    slot = (place * _GOLDEN_RATIO >> 40) & mask
+    while slots[slot] and rows[slots[slot]]["place"] != place:
+        slot = (slot + 1) & mask
+    if add and not slots[slot]:
+        slots[slot] = rows[0]["place"] = rows[0]["place"] + 1
+        rows[slots[slot]] = _BLANK[0]
+        rows[slots[slot]]["place"] = place
+    return int(slots[slot])
