@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 import redis
 from redis.backoff import NoBackoff
@@ -14,17 +15,27 @@ from whenwhere.settings import ServerSettings
 
 def connect(settings: ServerSettings) -> Any:
     """A client that never repeats a command by itself: after an error, callers start again from what is stored."""
+    url = settings.redis.get_secret_value()
     try:
-        return redis.Redis.from_url(
-            settings.redis.get_secret_value(),
+        # An unescaped / ? or # ends the host early, and the password's start would be shown as the address.
+        if url.count("@") != urlsplit(url).netloc.count("@"):
+            raise ValueError
+        client = redis.Redis.from_url(
+            url,
             protocol=2,
             retry=Retry(NoBackoff(), 0),
             socket_connect_timeout=3,
             socket_timeout=30,
             socket_keepalive=True,
         )
-    except ValueError:
-        raise UserError("--redis (WHENWHERE_REDIS) must be a URL such as redis://127.0.0.1:6379/0") from None
+        # Unknown options in the URL only fail once a connection object is made.
+        client.connection_pool.connection_class(**client.get_connection_kwargs())
+    except (ValueError, TypeError, redis.RedisError):
+        raise UserError(
+            "--redis (WHENWHERE_REDIS) must be a URL such as redis://127.0.0.1:6379/0 or "
+            "rediss://:PASSWORD@HOST:6379/0?ssl_ca_certs=FILE, with the password percent-encoded."
+        ) from None
+    return client
 
 
 @contextmanager
