@@ -1,0 +1,84 @@
+"""One worker's run through a load that was published before it started."""
+
+from dataclasses import dataclass
+
+from benchmarks.deployment import Deployment
+from benchmarks.loads import Load
+from benchmarks.meter import Cost, Meter
+
+WORK_BEGINS = "partitions claimed"
+
+
+@dataclass(frozen=True)
+class Phase:
+    messages: int
+    start_up_s: float
+    cost: Cost
+    memory_mb: list[float]
+
+    @property
+    def rate(self) -> float:
+        return self.messages / self.cost.wall_s
+
+    def each_us(self, seconds: float) -> float:
+        return seconds / self.messages * 1e6
+
+
+@dataclass(frozen=True)
+class Backlog:
+    topic: str
+    """Still holds the check-ins."""
+    friendships: Phase
+    check_ins: Phase
+    deferred: Cost
+    """Refreshing the stored predictability, once the backlog is gone."""
+    meetings: int
+    predictions: int
+    redis_bytes: int
+
+
+def work_off(deployment: Deployment, load: Load) -> Backlog:
+    """The check-ins get a new worker, which has nothing of the friend graph in memory."""
+    friendships = import_friendships(deployment, load)
+    published = deployment.publish_check_ins(load.check_ins())
+    meter = deployment.start()
+    check_ins = _phase(deployment, meter, "check_ins", published)
+    finished = meter.read()
+    deferred = meter.until(lambda: not deployment.has_stale_people()) - finished
+    verify(deployment, published)
+    deployment.stop()
+    return Backlog(
+        f"{deployment.topic_prefix}checkins",
+        friendships,
+        check_ins,
+        deferred,
+        deployment.count("meetings"),
+        deployment.count("predictions"),
+        deployment.redis.info("memory")["used_memory_dataset"],
+    )
+
+
+def import_friendships(deployment: Deployment, load: Load) -> Phase:
+    published = deployment.publish_friendships(load.friendships())
+    phase = _phase(deployment, deployment.start(), "friendships", published)
+    deployment.stop()
+    return phase
+
+
+def verify(deployment: Deployment, published: int) -> None:
+    count, delivered = deployment.count, deployment.delivered
+    checks = {
+        "every check-in counted once": count("check_ins") == published,
+        "none late or rejected": count("late_check_ins") == delivered("rejected") == 0,
+        "every meeting delivered": delivered("meetings") >= count("meetings") > 0,
+        "every prediction delivered": delivered("predictions") >= count("predictions") > 0,
+    }
+    if failed := [name for name, holds in checks.items() if not holds]:
+        raise RuntimeError(f"expected {failed} after {published} check-ins: {deployment.store.counts()}")
+
+
+def _phase(deployment: Deployment, meter: Meter, name: str, published: int) -> Phase:
+    began = meter.until_logged(WORK_BEGINS)
+    meter.memory_mb.clear()
+    ended = meter.until(lambda: deployment.has_finished(name, published))
+    return Phase(published, (began - meter.began).wall_s, ended - began, list(meter.memory_mb))

@@ -1,0 +1,66 @@
+"""What the sections share: a broker, a scratch folder, the loads, and runs that several of them report."""
+
+import tempfile
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import click
+
+from benchmarks.backlog import Backlog, work_off
+from benchmarks.deployment import Deployment
+from benchmarks.loads import Load, Loads, simulated
+from benchmarks.tables import Table, Unavailable
+from tests.support.servers import Kafka, Redis
+
+
+class Bench:
+    def __init__(self, stack: ExitStack, data: Path, quick: bool, only: tuple[str, ...], peers: bool) -> None:
+        self.data, self.quick, self.only, self.peers = data, quick, only, peers
+        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="whenwhere-benchmarks-")))
+        self.loads = Loads(data, quick)
+        self.failures: list[str] = []
+        self._stack = stack
+        self._backlogs: dict[str, Backlog] = {}
+
+    @cached_property
+    def kafka(self) -> Kafka:
+        """A broker that has carried one load, so that neither Java nor numba compiles in a timed run."""
+        kafka = self._stack.enter_context(Kafka())
+        with Redis() as redis, Deployment(kafka, redis, self.folder) as deployment:
+            work_off(deployment, simulated(1000, hours=120))
+        return kafka
+
+    @contextmanager
+    def deployment(self) -> Iterator[Deployment]:
+        """New topics and an empty Redis."""
+        with Redis() as redis, Deployment(self.kafka, redis, self.folder) as deployment:
+            yield deployment
+
+    def backlog(self, load: Load) -> Backlog:
+        """One worker's run through a load, made once."""
+        if load.name not in self._backlogs:
+            with self.deployment() as deployment:
+                self._backlogs[load.name] = work_off(deployment, load)
+        return self._backlogs[load.name]
+
+    @contextmanager
+    def attempt(self, table: Table, what: str) -> Iterator[None]:
+        """If this fails or lacks something, the table says so and the section goes on."""
+        click.echo(f"{table.title}: {what}", err=True)
+        try:
+            yield
+        except (Unavailable, ModuleNotFoundError) as reason:
+            table.notes.append(f"Not measured: {what} ({reason}).")
+        except Exception as error:
+            traceback.print_exc()
+            self.failures.append(what)
+            table.notes.append(f"Failed: {what} ({type(error).__name__}; see standard error).")
+
+
+@contextmanager
+def open_bench(data: Path, quick: bool, only: tuple[str, ...], peers: bool) -> Iterator[Bench]:
+    with ExitStack() as stack:
+        yield Bench(stack, data, quick, only, peers)

@@ -1,0 +1,70 @@
+"""The service with default settings, on topics of its own."""
+
+import asyncio
+import io
+from collections.abc import Iterable
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from whenwhere.messages.inputs import CheckIn, Friendship
+from whenwhere.settings import PublisherSettings, WorkerSettings
+from whenwhere.storage.parcels import waiting
+from whenwhere.streaming.publisher import Publisher, open_publisher
+
+from benchmarks.loads import chunks
+from benchmarks.meter import Meter
+from tests.support.servers import Kafka, Redis
+from tests.support.service import Service
+
+_CHUNK = 20_000
+
+
+class Deployment(Service):
+    def __init__(self, kafka: Kafka, redis: Redis, folder: Path) -> None:
+        # The tests shorten the session timeout.
+        super().__init__(
+            kafka.address, redis.url, folder, session_timeout_s=WorkerSettings().session_timeout_s
+        )
+        self.servers = redis.process, kafka.process
+
+    def __exit__(self, *details: object) -> None:
+        # The workers' logs would land among the tables.
+        with redirect_stdout(io.StringIO()):
+            super().__exit__(*details)
+
+    def publish_friendships(self, friendships: Iterable[Friendship]) -> int:
+        return asyncio.run(self._publish(Publisher.friendships, friendships))
+
+    def publish_check_ins(self, check_ins: Iterable[CheckIn], **settings: int) -> int:
+        return asyncio.run(self._publish(Publisher.check_ins, check_ins, **settings))
+
+    def start(self, workers: int = 1, **settings: object) -> Meter:
+        started = [self.start_worker(**settings) for _ in range(workers)]
+        return Meter([(worker.process, worker.log) for worker in started], *self.servers)
+
+    def stop(self) -> None:
+        for worker in self.workers:
+            worker.stop()
+
+    def count(self, name: str) -> int:
+        return int(self.redis.hget(self.store.keys.counts, name) or 0)
+
+    def has_finished(self, name: str, count: int) -> bool:
+        """Whether the intake has counted that many, and all that they caused is stored and delivered."""
+        outboxes = (self.store.keys.table(f"outbox:{stage}") for stage in ("intake", "detect", "predict"))
+        return self.count(name) >= count and not any(waiting(self.store)) and not self.redis.exists(*outboxes)
+
+    def has_stale_people(self) -> bool:
+        return bool(self.redis.exists(*map(self.store.keys.stale, range(WorkerSettings().partitions))))
+
+    def delivered(self, topic: str) -> int:
+        return sum(self._consumer.get_watermark_offsets(tp, timeout=30)[1] for tp in self.partitions(topic))
+
+    async def _publish(self, send, messages: Iterable, **settings: int) -> int:
+        own = {name: self.settings[name] for name in ("kafka", "topic_prefix")}
+        sent = 0
+        async with open_publisher(PublisherSettings(**own, **settings)) as publisher:
+            for chunk in chunks(messages, _CHUNK):
+                await send(publisher, chunk)
+                sent += len(chunk)
+        return sent

@@ -1,0 +1,54 @@
+"""Runs the streaming peers, and times them as the worker is timed."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from benchmarks.backlog import Phase
+from benchmarks.bench import Bench
+from benchmarks.deployment import Deployment
+from benchmarks.environments import PEERS, python_for
+from benchmarks.loads import Load
+from benchmarks.meter import Meter
+
+
+def stock_faust(bench: Bench, topic: str, messages: int) -> Phase:
+    with bench.deployment() as deployment:
+        command = [sys.executable, PEERS / "stock_faust.py", bench.kafka.address, topic, messages]
+        with _running(bench, deployment, command) as meter:
+            return _phase(meter, messages)
+
+
+def quix_river(bench: Bench, load: Load) -> tuple[Phase, int]:
+    """Also returns the predictions delivered. One partition keeps time order, which Quix would not restore."""
+    python, check_ins = python_for("quix_river"), list(load.check_ins())
+    people = {check_in[1] for check_in in check_ins}
+    friends = bench.folder / "friends.json"
+    friends.write_text(json.dumps([pair[:2] for pair in load.friendships() if people.issuperset(pair[:2])]))
+    with bench.deployment() as deployment:
+        messages = deployment.publish_check_ins(check_ins, partitions=1)
+        servers = [deployment.settings[name] for name in ("kafka", "redis", "topic_prefix")]
+        with _running(
+            bench, deployment, [python, PEERS / "quix_river.py", *servers, friends, messages]
+        ) as meter:
+            return _phase(meter, messages), deployment.delivered("predictions")
+
+
+@contextmanager
+def _running(bench: Bench, deployment: Deployment, command: list) -> Iterator[Meter]:
+    log = bench.folder / "peer.log"
+    with log.open("w") as output:
+        process = subprocess.Popen(list(map(str, command)), cwd=bench.folder, stdout=output, stderr=output)
+    try:
+        yield Meter([(process, log)], *deployment.servers)
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _phase(meter: Meter, messages: int) -> Phase:
+    began = meter.until_logged("first message")
+    ended = meter.until_logged("last message")
+    return Phase(messages, (began - meter.began).wall_s, ended - began, meter.memory_mb)

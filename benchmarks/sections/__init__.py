@@ -1,0 +1,1 @@
+"""One module for each section, whose `measure(bench)` yields tables."""

@@ -1,0 +1,30 @@
+"""What a section reports."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from tabulate import tabulate
+
+
+class Unavailable(Exception):
+    """Data or a peer is missing."""
+
+
+@dataclass
+class Table:
+    """Each row maps column titles to values. `notes` give the method, and what was left out."""
+
+    title: str
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def markdown(self) -> str:
+        rows = [{column: _cell(value) for column, value in row.items()} for row in self.rows]
+        grid = tabulate(rows, "keys", "github", disable_numparse=True)
+        return "\n\n".join(filter(None, [f"### {self.title}", grid, *self.notes]))
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
