@@ -1,7 +1,17 @@
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 import click
 
 from whenwhere.cli.options import with_settings
+from whenwhere.errors import UserError
 from whenwhere.settings import ServerSettings
+
+if TYPE_CHECKING:
+    from whenwhere.queries.person import PersonState
+
+_LISTED = 5
 
 
 @click.command("inspect")
@@ -13,15 +23,52 @@ from whenwhere.settings import ServerSettings
     show_default=True,
     help='"clock", "stream" (stream time, for old data), ISO 8601 with an offset, or epoch seconds.',
 )
+@click.option("--json", "as_json", is_flag=True, help="Print everything as one JSON object, as when piped.")
 @with_settings(ServerSettings)
-def command(user: str, now: str, settings: ServerSettings) -> None:
+def command(user: str, now: str, as_json: bool, settings: ServerSettings) -> None:
     """Show one person's state and prediction as of now."""
     import json
 
+    from whenwhere.messages.inputs import InvalidMessage, parse_erasure
     from whenwhere.queries.now import resolve
     from whenwhere.queries.person import person_state
     from whenwhere.storage.store import open_store
 
+    try:
+        parse_erasure({"user_id": user})
+    except InvalidMessage as error:
+        raise UserError(str(error)) from None
     with open_store(settings) as store:
         state = person_state(store, user, resolve(now, store))
-    click.echo(json.dumps(state))
+    if as_json or not sys.stdout.isatty():
+        click.echo(json.dumps(state))
+        return
+    for label, text in _rows(state):
+        click.echo(f"{label:<16}{text}")
+
+
+def _rows(state: "PersonState") -> Iterator[tuple[str, str]]:
+    from whenwhere.streaming.following import printable
+
+    seen, measures = state["last_seen"], state["predictability"]
+    yield "person", printable(state["user_id"])
+    yield "now", state["now"]
+    yield "last seen", f"{seen['time']} near {seen['lat']}, {seen['lon']} ({state['time_zone']})"
+    yield "check-ins", f"{measures['visits']:,}, with a real entropy of {measures['real_entropy']:.2f} bits"
+    if not (prediction := state["prediction"]):
+        yield "meetings", "none yet, so there is no prediction"
+        return
+    when = prediction["when"]
+    yield "meetings", f"{prediction['seq']:,}, the last at {prediction['as_of']}"
+    yield (
+        "next meeting",
+        when["time"] + (f" (80% from {when['p10']} to {when['p90']})" if when["p10"] else ""),
+    )
+    if when["within"]:
+        yield "within", ", ".join(f"{horizon} {chance:.0%}" for horizon, chance in when["within"].items())
+    for rank, place in enumerate(prediction["where"][:_LISTED]):
+        name = printable(place["name"] or place["place_id"])
+        text = f"{place['probability']:>4.0%}  {name} at {place['lat']}, {place['lon']} ({place['reason']})"
+        yield "" if rank else "where", text
+    for rank, friend in enumerate(prediction["with"][:_LISTED]):
+        yield "" if rank else "with", f"{friend['probability']:>4.0%}  {printable(friend['user_id'])}"

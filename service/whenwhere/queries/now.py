@@ -2,7 +2,7 @@
 
 import time
 from math import isfinite
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from pydantic import AwareDatetime, TypeAdapter, ValidationError
 
@@ -11,18 +11,17 @@ from whenwhere.messages.inputs import EARLIEST_S, LATEST_S
 from whenwhere.storage.progress import Progress
 from whenwhere.storage.store import Store
 
-MOMENT_HELP = '"clock", "stream" (stream time), ISO 8601 with an offset, or epoch seconds.'
+MOMENTS = '"clock", "stream", ISO 8601 with an offset (in a URL, + is %2B), or epoch seconds'
 
-Moment: TypeAlias = Literal["clock", "stream"] | AwareDatetime
-_parse = TypeAdapter[Moment](Moment).validate_python
+_parse = TypeAdapter[Literal["clock", "stream"] | AwareDatetime](Literal["clock", "stream"] | AwareDatetime)
 
 
 def resolve(moment: str, store: Store) -> float:
-    """In epoch seconds."""
+    """One of `MOMENTS` in epoch seconds."""
     try:
-        parsed = _parse(moment)
+        parsed = _parse.validate_python(moment)
     except ValidationError:
-        raise UserError(f"A time must be {MOMENT_HELP}") from None
+        raise UserError(f"A time must be {MOMENTS}.") from None
     if parsed == "clock":
         return time.time()
     if parsed == "stream":
@@ -30,5 +29,5 @@ def resolve(moment: str, store: Store) -> float:
             raise UserError("There is no stream time until three people have checked in.")
         return stream_time
     if not EARLIEST_S <= parsed.timestamp() <= LATEST_S:
-        raise UserError("A time must lie between 1970 and 2100.")
+        raise UserError("A time must lie between 2 January 1970 and the year 2100.")
     return parsed.timestamp()

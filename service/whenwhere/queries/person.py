@@ -5,21 +5,39 @@ from math import ceil
 from typing import Any, Literal
 
 import msgspec
+import numpy as np
 from typing_extensions import TypedDict
 
 from whenwhere.engine.people import Memory
 from whenwhere.engine.prediction import make_model, when_message
 from whenwhere.errors import UserError
+from whenwhere.forecast.history import MEETING, RECORD, Records, tidy
 from whenwhere.forecast.model import Model
 from whenwhere.forecast.weights import load_weights
 from whenwhere.messages.outputs import Predictability, Prediction, iso
+from whenwhere.places.keys import centre
+from whenwhere.places.local_time import zone_of
 from whenwhere.settings import ModelSettings
+from whenwhere.storage.meta import stored_layout
 from whenwhere.storage.store import Store
+
+RECORDS_READ = 1500
+RECENT_MEETINGS = 20
 
 
 class UnknownPerson(UserError):
     def __init__(self) -> None:
-        super().__init__("Nothing is stored under that id: no check-in yet, or erased, or idle for too long.")
+        super().__init__(
+            "Nothing is stored under that id. They have not checked in, or were erased, or expired."
+        )
+
+
+class Sighting(TypedDict):
+    """A time, and the centre of a place."""
+
+    time: str
+    lat: float
+    lon: float
 
 
 class PersonState(TypedDict):
@@ -27,38 +45,56 @@ class PersonState(TypedDict):
 
     user_id: str
     now: str
-    """The time asked about, or their last meeting if that is later."""
+    """The time asked about, or that of their last meeting if it is later."""
+    last_seen: Sighting
+    time_zone: str
+    """Where they were last seen."""
+    recent_meetings: list[Sighting]
+    """Oldest first."""
     prediction: Prediction | None
-    """Null before their first meeting. Its `when` lies after `now`, and `within` counts from `now`."""
+    """Null before their first meeting. Its `when` is never before `now`, and `within` counts from `now`."""
     predictability: Predictability
     filter: dict[str, Any] | None
     """The model's stored state. Its fields depend on the model."""
 
 
-def person_state(store: Store, user: str, now: float) -> PersonState:
-    stored = store.redis.hgetall(store.keys.user(user))
-    if b"predictability" not in stored:
+def recent_history(store: Store, user: str) -> Records:
+    [log] = store.histories([user], RECORDS_READ * RECORD.itemsize)
+    if not log:
         raise UnknownPerson
-    prediction, state, predictability = (
-        msgspec.json.decode(stored.get(field, b"null"))
-        for field in (b"prediction", b"filter", b"predictability")
-    )
+    return tidy(log, RECORDS_READ)
+
+
+def person_state(store: Store, user: str, now: float) -> PersonState:
+    history = recent_history(store, user)
+    stored = store.redis.hmget(store.keys.user(user), "prediction", "filter", "predictability", "memory")
+    prediction, state, predictability = (msgspec.json.decode(value or b"null") for value in stored[:3])
+    if not predictability:
+        raise UnknownPerson
+    at = msgspec.json.decode(stored[3], type=Memory).at if prediction else 0.0
     # Forecasts are rounded to the second, which must not take one to before `now`.
-    now = ceil(now)
+    now = ceil(max(now, at))
     if prediction:
-        at = msgspec.json.decode(stored[b"memory"], type=Memory).at
-        now = max(now, at)
-        prediction["when"] = when_message(_model(prediction["model"]).remaining(state, at, now))
+        model = _model(stored_layout(store.redis, store.keys)["model"])
+        prediction["when"] = when_message(model.remaining(state, at, now))
     return {
         "user_id": user,
         "now": iso(now),
+        "last_seen": _sighting(history[-1]),
+        "time_zone": str(zone_of(int(history[-1]["place"]))),
+        "recent_meetings": list(map(_sighting, history[history["flags"] & MEETING > 0][-RECENT_MEETINGS:])),
         "prediction": prediction,
         "predictability": predictability,
         "filter": state,
     }
 
 
+def _sighting(record: np.void) -> Sighting:
+    lat, lon = centre(int(record["place"]))
+    return {"time": iso(int(record["time"])), "lat": round(lat, 5), "lon": round(lon, 5)}
+
+
 @cache
 def _model(name: Literal["adaptive", "paper"]) -> Model:
-    """The model that made the state, whatever this process is set to. `remaining` reads no weights."""
+    """Any weights will do, as `remaining` reads only the person's state."""
     return make_model(ModelSettings.model_construct(model=name), load_weights(None))

@@ -1,1 +1,1 @@
-"""The live page, the read API and the probes."""
+"""What each worker serves over HTTP: probes, metrics, the read API and the live page."""

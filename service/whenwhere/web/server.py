@@ -1,14 +1,30 @@
 """The worker's HTTP server."""
 
+import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Protocol
 
+import structlog
 from aiohttp import web
-from prometheus_client import generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from yarl import URL
 
 from whenwhere.settings import WorkerSettings
 from whenwhere.storage.store import Store
+from whenwhere.web.access import Access
+from whenwhere.web.api import api_routes
+from whenwhere.web.endpoints import Sources
+from whenwhere.web.errors import explain_errors
+from whenwhere.web.listening import listen
+from whenwhere.web.page import browser_rules, page_routes
+from whenwhere.web.spans import Spans
+
+_READ_THREADS = 2
+"""Apart from the stages' threads, so that no number of readers can take those."""
+
+_log = structlog.get_logger()
 
 
 class Health(Protocol):
@@ -18,20 +34,45 @@ class Health(Protocol):
 
 
 @asynccontextmanager
-async def serving(settings: WorkerSettings, store: Store, health: Health) -> AsyncIterator[None]:
+async def serving(settings: WorkerSettings, store: Store, health: Health) -> AsyncIterator[str]:
+    """Yields the server's URL."""
+    rules = browser_rules(settings.tile_url)
+
+    async def add_rules(_: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(rules)
+
+    async with AsyncExitStack() as stack:
+        listener = stack.enter_context(listen(settings.web_host, settings.web_port))
+        host, port = listener.getsockname()[:2]
+        access = Access(settings, host)
+        threads = ThreadPoolExecutor(_READ_THREADS, "web")
+        stack.callback(threads.shutdown, wait=False, cancel_futures=True)
+
+        app = web.Application(middlewares=[explain_errors])
+        app.on_response_prepare.append(add_rules)
+        app.add_routes(_probe_routes(health))
+        app.add_routes(api_routes(Sources(settings, store, Spans(settings)), access, threads))
+        app.add_routes(page_routes(settings.tile_url, access, threads))
+        # aiohttp's own log quotes malformed requests, and so people's ids.
+        silent = logging.Logger("silent", logging.CRITICAL)
+        runner = web.AppRunner(app, access_log=None, logger=silent, shutdown_timeout=1)
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        await web.SockSite(runner, listener).start()
+
+        url = str(URL.build(scheme="http", host=host, port=port, path="/"))
+        _log.info("serving", url=url)
+        if access.closed:
+            _log.warning("the live page and read API are off: beyond loopback they need WHENWHERE_WEB_TOKEN")
+        yield url
+
+
+def _probe_routes(health: Health) -> list[web.RouteDef]:
     async def probe(request: web.Request) -> web.Response:
         problems = health.liveness_problems() if request.path == "/healthz" else health.readiness_problems()
         return web.json_response({"problems": problems}, status=503 if problems else 200)
 
     async def metrics(_: web.Request) -> web.Response:
-        return web.Response(body=generate_latest(), content_type="text/plain")
+        return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
-    app = web.Application()
-    app.add_routes([web.get("/healthz", probe), web.get("/readyz", probe), web.get("/metrics", metrics)])
-    runner = web.AppRunner(app, access_log=None)
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, settings.web_host, settings.web_port or 0).start()
-        yield
-    finally:
-        await runner.cleanup()
+    return [web.get("/healthz", probe), web.get("/readyz", probe), web.get("/metrics", metrics)]

@@ -1,0 +1,130 @@
+"""The read API. Each endpoint is a model of its parameters, whose `answer` reads Redis."""
+
+from typing import ClassVar, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from whenwhere.messages.inputs import MAX_ID_LENGTH
+from whenwhere.places.scheme import Places
+from whenwhere.queries.groups import LatestCheckIns, OpenMeetings, latest_check_ins, open_meetings
+from whenwhere.queries.now import MOMENTS, resolve
+from whenwhere.queries.person import PersonState, person_state
+from whenwhere.queries.predicted_places import PredictedPlaces, predicted_places
+from whenwhere.queries.whereabouts import Whereabouts, whereabouts
+from whenwhere.settings import WorkerSettings
+from whenwhere.storage.paging import CURSOR_PATTERN
+from whenwhere.storage.store import Store
+from whenwhere.streaming.status import Status, read_status
+from whenwhere.web.spans import Spans
+
+
+class Sources(NamedTuple):
+    settings: WorkerSettings
+    store: Store
+    spans: Spans
+
+    def places(self) -> Places:
+        """Made anew, as its cache of venues is for one thread and would outlive a rebuild."""
+        return Places(self.settings, self.store.read)
+
+
+class Endpoint(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    path: ClassVar[str]
+
+    @classmethod
+    def media_type(cls) -> str:
+        return "application/geo+json" if cls.path.endswith(".geojson") else "application/json"
+
+    async def prepare(self, sources: Sources) -> None:
+        """What must be done on the event loop before `answer`, which runs in a thread."""
+
+    def answer(self, sources: Sources) -> object:
+        raise NotImplementedError
+
+
+class _OfPerson(Endpoint):
+    # Not part of the path, where clients would resolve the ids "." and ".." away however they were escaped.
+    user_id: str = Field(min_length=1, max_length=MAX_ID_LENGTH)
+    """Exactly as in their check-ins."""
+
+
+class _AsOf(Endpoint):
+    now: str = Field(default="clock", description=f"{MOMENTS}.")
+
+
+class _Paged(Endpoint):
+    limit: int = Field(default=1000, ge=1, le=5000)
+    """About how many to read. As with Redis's SCAN, a page may be somewhat longer, or shorter."""
+    cursor: str | None = Field(default=None, pattern=CURSOR_PATTERN)
+    """The `next` of the page before."""
+
+
+class GetPerson(_AsOf, _OfPerson):
+    """A person's state, and their next meeting given that there has been none up to now."""
+
+    path = "/api/person"
+
+    def answer(self, sources: Sources) -> PersonState:
+        return person_state(sources.store, self.user_id, resolve(self.now, sources.store))
+
+
+class GetWhereabouts(_OfPerson):
+    """A person's most likely places at a time."""
+
+    path = "/api/person/whereabouts"
+    time: str = Field(default="clock", description=f"{MOMENTS}.")
+
+    def answer(self, sources: Sources) -> Whereabouts:
+        return whereabouts(sources.store, sources.places(), self.user_id, resolve(self.time, sources.store))
+
+
+class GetPredictedPlaces(_OfPerson):
+    """The likely places of a person's next meeting."""
+
+    path = "/api/person/places.geojson"
+
+    def answer(self, sources: Sources) -> PredictedPlaces:
+        return predicted_places(sources.store, self.user_id)
+
+
+class GetMeetings(_Paged, _AsOf):
+    """The open meetings."""
+
+    path = "/api/meetings.geojson"
+
+    def answer(self, sources: Sources) -> OpenMeetings:
+        now = resolve(self.now, sources.store)
+        return open_meetings(sources.store, sources.places(), now, self.limit, self.cursor)
+
+
+class GetCheckIns(_Paged):
+    """The latest check-in of everyone who is out."""
+
+    path = "/api/check-ins.geojson"
+
+    def answer(self, sources: Sources) -> LatestCheckIns:
+        return latest_check_ins(sources.store, self.limit, self.cursor)
+
+
+class GetStatus(Endpoint):
+    """Stream time, lag, counts and running accuracy. `lag` is empty while Kafka cannot be reached."""
+
+    path = "/api/status"
+
+    async def prepare(self, sources: Sources) -> None:
+        await sources.spans.refresh()
+
+    def answer(self, sources: Sources) -> Status:
+        return read_status(sources.store, sources.spans.latest)
+
+
+ENDPOINTS: tuple[type[Endpoint], ...] = (
+    GetPerson,
+    GetWhereabouts,
+    GetPredictedPlaces,
+    GetMeetings,
+    GetCheckIns,
+    GetStatus,
+)

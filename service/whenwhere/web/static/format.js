@@ -1,0 +1,33 @@
+// Numbers, times and places in words. Times are in epoch seconds.
+
+export const HOUR = 3600;
+export const DAY = 24 * HOUR;
+
+export const seconds = (iso) => Date.parse(iso) / 1000;
+
+export const count = (number) =>
+  number.toLocaleString("en", number < 1e6 ? {} : { notation: "compact", maximumSignificantDigits: 3 });
+
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+
+export function span(duration) {
+  if (duration < 59.5 * 60) return `${Math.max(Math.round(duration / 60), 1)} min`;
+  if (duration < 2 * DAY) return `${Math.round(duration / HOUR)} h`;
+  return duration < 730 * DAY ? `${Math.round(duration / DAY)} days` : `${Math.round(duration / DAY / 365)} years`;
+}
+
+export const ago = (time, now) => (now - time < 60 ? "just now" : `${span(now - time)} ago`);
+
+/** As in "Tue 19 Oct, 18:55". */
+export function localTime(time, timeZone, { withYear = false } = {}) {
+  const fields = { weekday: "short", day: "numeric", month: "short", year: "numeric", hour: "2-digit", minute: "2-digit" };
+  const parts = new Intl.DateTimeFormat("en", { ...fields, timeZone, hourCycle: "h23" }).formatToParts(1000 * time);
+  const { weekday, day, month, year, hour, minute } = Object.fromEntries(parts.map(({ type, value }) => [type, value]));
+  return `${weekday} ${day} ${month}${withYear ? ` ${year}` : ""}, ${hour}:${minute}`;
+}
+
+const degrees = (value, sides) => `${Math.abs(value).toFixed(3)}°${sides[+(value < 0)]}`;
+
+export const placeName = ({ name, lat, lon }) => name ?? `${degrees(lat, "NS")} ${degrees(lon, "EW")}`;
