@@ -1,5 +1,3 @@
-"""`whenwhere study`"""
-
 from pathlib import Path
 
 import click
@@ -10,7 +8,7 @@ from whenwhere.files.dialect import Dialect
 from whenwhere.settings import PlaceSettings
 
 
-@click.command()
+@click.command("study")
 @click.argument("checkins", type=click.Path(path_type=Path))
 @click.option(
     "--out",

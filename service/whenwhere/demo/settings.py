@@ -1,0 +1,21 @@
+"""The demo's flags."""
+
+from typing import Any
+
+from pydantic import Field
+
+from whenwhere.settings import EngineSettings
+
+
+class DemoSettings(EngineSettings):
+    seconds: float | None = Field(default=None, ge=0)
+    """Stop this long after the worker is ready."""
+    rate: float = Field(default=30, gt=0)
+    """Check-ins a second, after a first stretch of history."""
+    web_port: int | None = Field(default=None, ge=0, le=65535)
+    """Port of the live page. Default: any free one."""
+    no_browser: bool = False
+    """Do not open the live page."""
+
+    def for_worker(self) -> dict[str, Any]:
+        return self.model_dump(include=set(EngineSettings.model_fields))
