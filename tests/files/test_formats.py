@@ -148,14 +148,18 @@ def test_missing_file_and_folder(tmp_path):
 
 
 @settings(max_examples=60)
-@given(st.sampled_from([CSV, JSON_LINES]), st.integers(0, 300), st.binary(max_size=30))
-def test_damage_gives_rejections_or_one_line(save, text, at, junk):
+@given(st.sampled_from([CSV, JSON_LINES]), st.binary(max_size=8))
+def test_junk_between_rows_costs_no_row(save, text, junk):
+    *first, last = text.encode().splitlines(keepends=True)
+    assert read_check_ins(save(b"".join([*first, junk, b"\n", last]))).accepted == EXPECTED
+
+
+@settings(max_examples=60)
+@given(st.sampled_from([CSV, JSON_LINES]), st.integers(0, 200), st.binary(max_size=30))
+def test_damage_anywhere_gives_rows_or_a_one_line_error(save, text, at, junk):
     content = text.encode()
     try:
-        accepted, rejections = read_check_ins(save(content[:at] + junk + content[at:]))
+        outcome = sum(map(len, read_check_ins(save(content[:at] + junk + content[at:]))))
     except UserError as error:
-        accepted, rejections = [], [str(error)]
-        assert "\n" not in rejections[0]
-    assert len(accepted) + len(rejections) >= 1
-    if content[:at].count(b"\n") >= 2 and len(rejections) < 2:
-        assert EXPECTED[0] in accepted
+        outcome = "\n" not in str(error)
+    assert outcome

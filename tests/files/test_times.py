@@ -116,6 +116,7 @@ def test_separate_date_and_time_columns(day, clock):
         ("Apr 2012 22:30", "not a date"),
         ("2012-13-04 22:30", "not a date"),
         ("03 04 2012 22:30", "not a date"),
+        ("010:30" + "9" * 30, "not a date"),
         ("030412 22:30", "not a date"),
         ("2012-02-30 22:30", "not a date"),
         ("2012-04-23 25:30", "not a date"),

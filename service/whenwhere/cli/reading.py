@@ -52,7 +52,7 @@ def load(check_ins: Path, friends: Path | None, dialect: Dialect, future_s: floa
     from whenwhere.files.records import Records
     from whenwhere.settings import MeetingSettings
 
-    latest_s = time.time() + (MeetingSettings.model_validate({}).future_s if future_s is None else future_s)
+    latest_s = time.time() + (MeetingSettings().future_s if future_s is None else future_s)
     visits = read_check_ins(check_ins, dialect, latest_s, _progress(check_ins))
     _report(check_ins, "check-ins", visits)
     pairs: Records[Friendship] = Records([], [])

@@ -40,7 +40,7 @@ def match(layout: Layout, header: Iterable[object]) -> Columns:
     >>> match(layout, ["Local time", "Time (UTC)", "userId"])
     Columns(positions=(2, 1, -1), missing=('lat',), utc=True)
     """
-    titles = [str(title).strip().lower() for title in header]
+    titles = [str(title).strip().lower()[:100] for title in header]
     plain = [re.sub(r"[\W_]", "", _UTC.sub("", _UNIT.sub("", title))) for title in titles]
     found: dict[str, int] = {}
     for field, text in layout.names.items():

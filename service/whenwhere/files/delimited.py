@@ -4,7 +4,6 @@ import csv
 import logging
 import re
 from collections.abc import Callable, Iterator
-from copy import copy
 from functools import partial
 from itertools import islice, tee
 from operator import itemgetter
@@ -81,17 +80,18 @@ def _width(cells: list[str]) -> int:
 def _split(lines: Iterator[str], separator: str, line: int = 1) -> Iterator[tuple[int, list[str], str]]:
     """Yield (line, trimmed cells, text). A quote that is never closed spoils its own line only."""
     read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
-    [behind] = tee(lines, 1)
-    reader, before = read(copy(behind), strict=True), line - 1
+    behind, ahead = tee(lines)
+    reader, before = read(ahead, strict=True), line - 1
     for text in behind:
         try:
             cells = next(reader)
         except csv.Error:
             cells = [] if len(text) > csv.field_size_limit() else next(read([text]))
-            reader, before = read(copy(behind), strict=True), line
+            reader, before = read(tee(behind)[1], strict=True), line
         last = before + reader.line_num
         if last > line:
             text += "".join(islice(behind, last - line))
+        # Most rows have no padding, and looking is quicker than trimming.
         if " " in text or "\t" in text or not text.isascii():
             cells = list(map(str.strip, cells))
         yield line, cells, text

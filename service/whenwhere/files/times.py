@@ -66,7 +66,7 @@ class TimeReader:
             text = f"{'-'.join(day)} {':'.join(re.findall('..', clock))}{offset}"
         try:
             spelled = self._number(text) if _NUMBER.fullmatch(text) else self._spelled(text)
-        except (ValueError, OverflowError) as error:
+        except (ValueError, ArithmeticError) as error:
             if isinstance(error, InvalidMessage):
                 raise
             raise InvalidMessage("time", "time: is not a date and time such as 2024-05-17T18:30Z") from None
