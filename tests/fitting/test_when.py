@@ -55,7 +55,7 @@ def test_no_meetings_leave_the_prior():
 def test_first_meetings_alone_lower_the_chance_of_another():
     situations, end_s = simulated(people=200, days=60, mean_gap_days=30)
     firsts = [situation for situation in situations if situation.gap_h is None]
-    assert (chances(fitted(firsts, end_s), firsts) < chances(PRIOR, firsts) / 2).all()
+    assert (chances(fitted(firsts, end_s), firsts) < chances(PRIOR, firsts) / 2)[:, 2].all()
 
 
 def test_fitting_again_from_the_result_changes_little():

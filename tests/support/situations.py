@@ -30,7 +30,7 @@ def situation(log, at, gap_h=None, zone=UTC, friends=None, hotspots=()):
         size=2,
         history=history,
         present=["friend"],
-        companions={"friend": [1, at // 60, 1]},
+        companions={},
         friend_count=5,
         friends=friends or {},
         hotspots=np.array([(place, int(at), 1.0) for place in hotspots], HOTSPOT),

@@ -24,8 +24,8 @@ def fit_regression(
 ) -> Floats:
     """Ridge regression. Gaps still open are left out; the rates, fitted afterwards, allow for them."""
     penalty, weighted = RIDGE * np.eye(design.shape[1]), design.T * weights
-    target = weighted @ log_gaps + penalty @ (prior_share * prior.regression())
-    return np.asarray(np.linalg.solve(weighted @ design + penalty, target), np.float64)
+    fitted = np.linalg.solve(weighted @ design + penalty, weighted @ log_gaps)
+    return np.asarray(prior_share * prior.regression() + (1 - prior_share) * fitted, np.float64)
 
 
 def fit_dynamics(series: Series, weights: Floats, prior: Dynamics) -> Dynamics:

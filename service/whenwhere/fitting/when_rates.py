@@ -12,7 +12,7 @@ from whenwhere.forecast.adaptive.when_hazard import EDGES_H, STRETCHES
 from whenwhere.forecast.adaptive.when_weights import BLEND, EFFECTS, KNOTS_H, WhenWeights
 from whenwhere.forecast.kalman import Floats
 
-RATE_RIDGE, RATE_SMOOTHING = 1.0, 5.0
+RATE_RIDGE, RATE_SMOOTHING = 2.0, 5.0
 EFFECT_RIDGE, EFFECT_SMOOTHING = 10.0, 20.0
 
 
