@@ -1,0 +1,53 @@
+"""`whenwhere evaluate`"""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from whenwhere.cli.options import with_settings
+from whenwhere.cli.reading import file_options, load
+from whenwhere.files.dialect import Dialect
+from whenwhere.settings import EngineSettings
+
+
+@click.command()
+@click.argument("checkins", type=click.Path(path_type=Path))
+@click.option("--friends", required=True, type=click.Path(path_type=Path), help="File of friendships.")
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Folder for report.html and metrics.json.",
+)
+@click.option(
+    "--since",
+    metavar="TIME",
+    type=click.DateTime(["%Y-%m-%dT%H:%M:%S%z"]),
+    help="Score the forecasts made from this time on, such as 2010-04-30T22:47:14Z. Default: the later half.",
+)
+@file_options
+@with_settings(EngineSettings)
+def command(
+    checkins: Path,
+    friends: Path,
+    out: Path,
+    since: datetime | None,
+    dialect: Dialect,
+    settings: EngineSettings,
+) -> None:
+    """Report how good the forecasts are on your own data.
+
+    Replays CHECKINS through the service's logic, scores both models and some naive rules on the same
+    forecasts, and repeats the experiments of the paper.
+    """
+    from whenwhere.evaluation.evaluate import comparison, paper_experiments, record
+    from whenwhere.reports.evaluation import headline, write_evaluation
+
+    loaded = load(checkins, friends, dialect, settings.future_s)
+    recording = record(settings, loaded.check_ins, loaded.friendships)
+    since_s = since.timestamp() if since else None
+    metrics = comparison(recording, since_s) | {"paper": paper_experiments(recording)}
+    report = write_evaluation(out, checkins.name, recording, metrics)
+    click.echo(headline(metrics))
+    click.echo(f"Wrote {report} and {out / 'metrics.json'}")
