@@ -80,7 +80,7 @@ def test_a_signal_while_it_starts_ends_it_all(number):
     assert process.returncode == 0
 
 
-def test_files_are_played_whole_and_seconds_end_it(tmp_path):
+def test_files_are_played_whole_with_the_settings_given(tmp_path):
     world, replay = World(100, sociability=6), Replay(EngineSettings(reach_m=15))
     friendships = list(chain.from_iterable(world.friendships()))
     check_ins = list(chain.from_iterable(world.check_ins(1.7e9, 1.7e9 + 5 * 86_400)))
@@ -91,11 +91,18 @@ def test_files_are_played_whole_and_seconds_end_it(tmp_path):
     )
     replay.befriend(friendships)
     predictions = len(replay.feed(check_ins).predictions)
-    flags = "--rate", 5000, "--seconds", 10, "--reach-m", 15
-    with demo(tmp_path / "c.csv", "--friends", tmp_path / "f.csv", *flags) as process:
-        last = process.stdout.read().splitlines()[-1]
+    with demo(
+        tmp_path / "c.csv", "--friends", tmp_path / "f.csv", "--rate", 5000, "--reach-m", 15
+    ) as process:
+        shown = read_until(process, f" {predictions} predictions")
+        process.terminate()
+    assert f"So far {len(check_ins):,} check-ins" in shown
+
+
+def test_seconds_end_it_all():
+    with demo("--seconds", 1) as process:
+        assert "Stopped after" in process.stdout.read()
     assert process.returncode == 0
-    assert re.match(f"Stopped after {len(check_ins):,} check-ins, .* {predictions} predictions", last)
 
 
 def test_a_worker_that_cannot_start_ends_it_all_with_the_cause():
