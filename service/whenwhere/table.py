@@ -31,7 +31,7 @@ class Table(dict[_K, bytes], Generic[_K]):
         return self[key]
 
     def load(self, keys: Iterable[_K]) -> None:
-        if missing := list({key for key in keys if key not in self}):
+        if missing := [key for key in set(keys) if key not in self]:
             self.update(zip(missing, [value or b"" for value in self._read(self.name, missing)], strict=True))
 
     def put(self, key: _K, value: bytes) -> None:

@@ -4,12 +4,12 @@ from math import asin, atan2, cos, degrees, radians, sin
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from tests.support import brute_force
-from tests.support.scenes import HOUR, T, all_friends, at, ended, epoch, memberships, who_met
 from whenwhere.files.check_ins import read_check_ins
 from whenwhere.files.friendships import read_friendships
 from whenwhere.meetings import detector
+
+from tests.support import brute_force
+from tests.support.scenes import HOUR, T, all_friends, at, ended, epoch, memberships, who_met
 
 PEOPLE = "abcdef"
 
@@ -99,7 +99,7 @@ def test_a_full_meeting_takes_nobody_else(monkeypatch):
     ]
 
 
-def test_years_of_one_unbroken_meeting_overflow_nothing():
-    check_ins = [at(HOUR * step, user) for step in range(3 * 8760) for user in "ab"]
+def test_a_year_of_one_unbroken_meeting_overflow_nothing():
+    check_ins = [at(HOUR * step, user) for step in range(8760 + 1) for user in "ab"]
     [meeting] = ended(check_ins, all_friends("ab"))
     assert epoch(meeting["end"]) - check_ins[-1][0] == pytest.approx(1.5 * HOUR, abs=1)

@@ -2,11 +2,11 @@ from itertools import permutations
 from math import inf
 
 import pytest
-
-from tests.support.scenes import T, at, who_met
 from whenwhere.meetings import friends
 from whenwhere.meetings.friends import FriendGraph, friends_at
 from whenwhere.table import nothing_stored
+
+from tests.support.scenes import T, at, who_met
 
 
 def change(active, time=None, sent=1000, offset=0):
@@ -20,7 +20,7 @@ def timeline(changes, times, reached=-inf):
     assert all(
         bool(friends_at(graph.circles["a"], t)) == bool(friends_at(graph.circles["b"], t)) for t in times
     )
-    return [friends_at(graph.circles["a"], time) == ["b"] for time in times]
+    return [friends_at(graph.circles["a"], time) == {"b"} for time in times]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_friendships_past_the_limit_are_refused_and_the_rest_stand(monkeypatch):
     monkeypatch.setattr(friends, "MAX_FRIENDS", 2)
     graph = FriendGraph(nothing_stored)
     assert graph.update([((friend, "a", True, None), 0, 0) for friend in "bcdb"], -inf) == [2]
-    assert friends_at(graph.circles["a"], 0) == ["b", "c"]
+    assert friends_at(graph.circles["a"], 0) == {"b", "c"}
 
 
 def test_erasing_a_person_leaves_no_trace_of_present_or_past_friendships():

@@ -1,12 +1,13 @@
 from math import inf
 
-from tests.support.equality import simulated
-from tests.support.scenes import all_friends, at
 from whenwhere.meetings.detector import Detector
 from whenwhere.meetings.friends import FriendGraph
 from whenwhere.meetings.held import LONE_STAYS_KEPT
 from whenwhere.settings import MeetingSettings
 from whenwhere.table import nothing_stored
+
+from tests.support.equality import simulated
+from tests.support.scenes import all_friends, at
 
 
 def circles_of(friendships):
@@ -16,9 +17,10 @@ def circles_of(friendships):
 
 
 def apply(detector, check_in, circles):
-    time, user, lat, lon, _, area = check_in
+    time, user = check_in[:2]
+    [stay], [steps] = detector.prepare(tuple(zip(check_in)), [1], [False])
     ended = detector.held.expire(time - 3600)
-    joining = detector.check_in(time, user, lat, lon, area, 1, circles[user])
+    joining = detector.check_in(stay, steps, circles[user])
     newcomers = joining and (joining.meeting.id, [(stay.user, stay.at) for stay in joining.newcomers])
     return [(meeting.id, meeting.end, len(members)) for meeting, members in ended], newcomers
 
@@ -51,7 +53,7 @@ def test_nothing_is_held_once_everything_has_closed():
     held = detector.held
     assert 0 < len(held.stays) < 300
     held.expire(inf)
-    assert (held.stays, held.meetings, held.members, len(held.grid)) == ({}, {}, {}, 0)
+    assert (held.stays, held.meetings, held.members, held.grid.cells) == ({}, {}, {}, {})
 
 
 def test_a_device_that_reports_every_second_holds_few_stays_and_still_meets():

@@ -3,7 +3,6 @@ from math import inf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from whenwhere.streaming import merge
 from whenwhere.streaming.merge import Lane, Merge
 
@@ -11,7 +10,7 @@ NOW = 1e9
 
 
 def row(time, user):
-    return time, user, 1.0, 1.0, "", "", 0.0
+    return time, user, 1.0, 1.0, "", ""
 
 
 def lane_of(rows, settled=True):

@@ -23,6 +23,6 @@ def command(checkins: Path, friends: Path | None, out: Path, dialect: Any, setti
     """
     from whenwhere.engine.file_run import run_to_files
 
-    loaded = load(checkins, friends, dialect)
+    loaded = load(checkins, friends, dialect, settings.future_s)
     counts = run_to_files(settings, loaded.check_ins, loaded.friendships, loaded.rejections, out)
     click.echo(f"Wrote {', '.join(f'{count:,} {name}' for name, count in counts.items())} to {out}")

@@ -3,10 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import count
-from zlib import crc32
 
 from whenwhere.engine.parcels import Accompanied, AreaParcel, Erased, FriendErased, Joined, PersonEvent
-from whenwhere.forecast.history import PUBLIC, pack
+from whenwhere.forecast.history import visit_records
 from whenwhere.meetings.detector import Detector, Joining
 from whenwhere.meetings.groups import OpenMeeting, Stay
 from whenwhere.messages.outputs import Meeting, MeetingStatus, iso
@@ -53,7 +52,7 @@ class Detection:
                     (-1, user, Erased()),
                     *((-1, friend, FriendErased(user)) for friend in friends),
                 ]
-        if parcel.arrivals:
+        if parcel.positions:
             self._check_in(parcel, out)
         self._end_meetings(parcel.horizon, out)
         return out
@@ -64,29 +63,26 @@ class Detection:
         return groups | self._visitors.table.flush() | self._hotspots.flush()
 
     def _check_in(self, parcel: AreaParcel, out: Detected) -> None:
-        _, _, _, lats, lons, _, _, pinned, _ = zip(*parcel.arrivals, strict=True)
-        places = self._places.locate_all(lats, lons, pinned)
-        self._visitors.table.load(places)
-        check_in, visit, emit = self._detector.check_in, self._visitors.visit, out.events.append
-        circles, swept = parcel.circles, 0.0
-        for (index, time, user, lat, lon, venue, area, _, horizon), place in zip(
-            parcel.arrivals, places, strict=True
-        ):
-            if horizon > swept:
-                self._end_meetings(swept := horizon, out)
-            position = index * _EVENTS_PER_CHECK_IN
-            detail = crc32(venue.encode(), hash((time, lat, lon)) & 0xFFFFFFFF) & 0xFFFF
-            emit((position, user, pack(place, int(time), detail, PUBLIC if visit(place, user) else 0, 0)))
-            if time < horizon:
+        _, users, lats, lons, _, _ = parcel.check_ins
+        places = self._places.locate_all(lats, lons, parcel.pinned)
+        public = self._visitors.note(places, users)
+        positions = [position * _EVENTS_PER_CHECK_IN for position in parcel.positions]
+        out.events += zip(positions, users, visit_records(parcel.check_ins, places, public), strict=True)
+        held, check_in, circles = self.held, self._detector.check_in, parcel.circles
+        stays, all_steps = self._detector.prepare(parcel.check_ins, places, public)
+        for stay, steps, horizon, position in zip(stays, all_steps, parcel.horizons, positions, strict=True):
+            if horizon > held.due:
+                self._end_meetings(horizon, out)
+            if stay.first < horizon:
                 out.counts["late_check_ins"] += 1
-            elif joining := check_in(time, user, lat, lon, area, place, circles[user]):
-                self._announce(joining, user, position + 1, out)
+            elif joining := check_in(stay, steps, circles[stay.user]):
+                self._announce(joining, stay.user, position + 1, out)
 
     def _announce(self, joining: Joining, caller: str, position: int, out: Detected) -> None:
         meeting, started, newcomers, size, friends = joining
         out.meetings.append(self._message(meeting, "started" if started else "joined", newcomers))
         out.counts["meetings"] += started
-        region, public = region_of(meeting.place, meeting.area), self._visitors.is_public(meeting.place)
+        region, public = region_of(meeting.place, meeting.area), meeting.public
         if public:
             self._hotspots.put(
                 region, warmed(self._hotspots[region], meeting.place, newcomers[-1].at, len(newcomers))
@@ -99,14 +95,12 @@ class Detection:
                 meeting.id, stay.at, meeting.start, meeting.place, public, size, present, hotspots
             )
             out.events.append((next(positions), stay.user, joined))
-        new = {stay.user: stay.at for stay in newcomers}
+        new = dict.fromkeys(stay.user for stay in newcomers)
         if caller in new:
             pairs = [(friend, caller) for friend in friends if friend not in new]
         else:
             pairs = [(caller, friend) for friend in new]
-        out.events += [
-            (next(positions), host, Accompanied(meeting.id, guest, new[guest])) for host, guest in pairs
-        ]
+        out.events += [(next(positions), host, Accompanied(meeting.id, guest)) for host, guest in pairs]
 
     def _end_meetings(self, horizon: float, out: Detected) -> None:
         for meeting, members in self.held.expire(horizon):

@@ -21,10 +21,13 @@ class Erasures:
         self._times[digest] = max(time, self._times.get(digest, time))
         self._changed[digest] = repr(self._times[digest]).encode()
 
-    def covers(self, user: str, sent: float, time: float | None) -> bool:
-        """Whether a message was sent before its person's erasure, or is dated before that second."""
-        erased = self._times.get(self._digest(user))
-        return erased is not None and (sent <= erased or (time is not None and time < int(erased)))
+    def covers(self, users: tuple[str, ...], time: float | None, sent: float) -> bool:
+        """Whether a message was sent before the erasure of one of its people, or is dated before that second."""
+        for user in users:
+            erased = self._times.get(self._digest(user))
+            if erased is not None and (sent <= erased or (time is not None and time < int(erased))):
+                return True
+        return False
 
     def flush(self) -> Writes:
         changed, self._changed = self._changed, {}

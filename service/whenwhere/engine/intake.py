@@ -1,12 +1,12 @@
 """The first stage: keeps stream time and the friend graph, and deals ordered check-ins out by area."""
 
 from collections.abc import Sequence
-from itertools import count
 from math import inf
+from typing import Any
 
 import msgspec
 
-from whenwhere.engine.parcels import AreaParcel, Arrival, partition_of
+from whenwhere.engine.parcels import AreaParcel, deal_out
 from whenwhere.meetings.clock import StreamClock
 from whenwhere.meetings.friends import FriendGraph
 from whenwhere.messages.inputs import CheckIn, Friendship
@@ -48,32 +48,32 @@ class Intake:
     def deal(self, check_ins: Sequence[CheckIn]) -> dict[int, AreaParcel]:
         """Make one round from these check-ins, in the order given, and the erasures since the last."""
         state = self.state
-        arrivals = self._arrivals(check_ins) if check_ins else {}
+        parcels = self._parcels(check_ins) if check_ins else {}
         horizon = state.clock.time - self._lateness_s
         # A partition without check-ins still hears of erasures, and of time passing, which ends its meetings.
         for partition, told in state.horizons.items():
             if self._erased or horizon > told + QUIET_AREA_TICK_S:
-                arrivals.setdefault(partition, [])
-        parcels = {}
-        for partition, own in arrivals.items():
+                parcels.setdefault(partition, AreaParcel(horizon))
+        for partition, parcel in parcels.items():
             state.horizons[partition] = horizon
-            circles = {arrival[2]: self.circles[arrival[2]] for arrival in own}
-            erased = self._erased if partition == 0 else {user: [] for user in self._erased}
-            parcels[partition] = AreaParcel(horizon, own, circles, erased)
+            parcel.erased = self._erased if partition == 0 else {user: [] for user in self._erased}
         self._erased = {}
         return parcels
 
     def flush(self) -> Writes:
         return self._graph.flush() | self._places.venues.flush()
 
-    def _arrivals(self, check_ins: Sequence[CheckIn]) -> dict[int, list[Arrival]]:
+    def _parcels(self, check_ins: Sequence[CheckIn]) -> dict[int, AreaParcel]:
         times, users, lats, lons, venues, areas = zip(*check_ins, strict=True)
         self.circles.load(users)
-        self.state.reached = max(self.state.reached, *times)
+        self.state.reached = max(self.state.reached, max(times))
         horizons = [time - self._lateness_s for time in map(self.state.clock.advance, users, times)]
-        pinned = self._places.pin(lats, lons, venues)
-        partitions = {area: partition_of(area, self._partitions) for area in set(areas)}
-        dealt: dict[int, list[Arrival]] = {partition: [] for partition in partitions.values()}
-        for arrival in zip(count(), times, users, lats, lons, venues, areas, pinned, horizons, strict=False):
-            dealt[partitions[arrival[6]]].append(arrival)
-        return dealt
+        columns = times, users, lats, lons, venues, areas, self._places.pin(lats, lons, venues), horizons
+        parcels = {}
+        for partition, positions in deal_out(range(len(areas)), areas, self._partitions).items():
+            own: Any = (
+                columns if len(positions) == len(areas) else [[c[i] for i in positions] for c in columns]
+            )
+            circles = {user: self.circles[user] for user in own[1]}
+            parcels[partition] = AreaParcel(horizons[-1], own[:6], positions, own[6], own[7], circles)
+        return parcels

@@ -1,24 +1,31 @@
 """What one stage hands to the next. The intake cuts the stream into numbered rounds; a parcel is the part
 of a round for one partition."""
 
-from typing import TypeAlias
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from operator import itemgetter
+from typing import TypeAlias, TypeVar
 from zlib import crc32
 
 import msgspec
 
-Arrival: TypeAlias = tuple[int, float, str, float, float, str, str, int, float]
-"""A check-in's position in its round, its six fields, its venue's key or zero, and the horizon: the time
-before which check-ins were then too late to make a meeting."""
+from whenwhere.messages.inputs import Columns
 
 
 class AreaParcel(msgspec.Struct, array_like=True):
-    """From the intake to a detector partition."""
+    """From the intake to a detector partition. Check-ins before a horizon are too late to make a meeting."""
 
     horizon: float
-    arrivals: list[Arrival] = msgspec.field(default_factory=list)
+    check_ins: Columns = ((), (), (), (), (), ())
+    positions: Sequence[int] = ()
+    """Of each check-in within the round."""
+    pinned: Sequence[int] = ()
+    """Each one's venue key, or zero."""
+    horizons: Sequence[float] = ()
+    """As each one arrived."""
     circles: dict[str, bytes] = msgspec.field(default_factory=dict)
     erased: dict[str, list[str]] = msgspec.field(default_factory=dict)
-    """People to forget before the arrivals apply, with their friends for one partition to pass it on to."""
+    """People to forget before the check-ins apply, with their friends for one partition to pass it on to."""
 
 
 class Joined(msgspec.Struct, array_like=True, tag=0):
@@ -39,7 +46,6 @@ class Accompanied(msgspec.Struct, array_like=True, tag=1):
 
     meeting_id: str
     friend: str
-    at: float
 
 
 class FriendErased(msgspec.Struct, array_like=True, tag=2):
@@ -54,5 +60,21 @@ PersonEvent: TypeAlias = tuple[int, str, bytes | Joined | Accompanied | FriendEr
 """Its position in the round, whose it is, and what happened. Bytes are a check-in's history record."""
 
 
+_T = TypeVar("_T")
+
+
+def in_order(parcels: Iterable[list[PersonEvent]]) -> list[PersonEvent]:
+    """The events of one round's parcels, as they happened."""
+    return sorted(chain.from_iterable(parcels), key=itemgetter(0))
+
+
 def partition_of(key: str, partitions: int) -> int:
     return crc32(key.encode()) % partitions
+
+
+def deal_out(items: Iterable[_T], keys: Iterable[str], partitions: int) -> dict[int, list[_T]]:
+    """The items, in order, by the partition of each one's key."""
+    dealt: list[list[_T]] = [[] for _ in range(partitions)]
+    for item, checksum in zip(items, map(crc32, map(str.encode, keys)), strict=True):
+        dealt[checksum % partitions].append(item)
+    return {partition: own for partition, own in enumerate(dealt) if own}

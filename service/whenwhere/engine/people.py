@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import msgspec
+import numpy as np
 
 from whenwhere.forecast.history import RECORD, Records, tidy
 from whenwhere.forecast.model import Companions, Filter
@@ -86,13 +87,13 @@ class People:
     def history(self, user: str) -> Records:
         """The person's tidied log, which must have been loaded whole."""
         records = tidy(self.logs[user], self._visits_kept)
-        self.logs[user] = bytearray(records.tobytes())
+        self.logs[user] = bytearray(records.view(np.uint8).data)
         return records
 
-    def tails(self, users: list[str]) -> dict[str, bytes]:
+    def tails(self, users: list[str]) -> dict[str, bytearray]:
         self.load_tails(users)
         logs, start = self.logs, -self._tail_bytes
-        return {user: bytes(logs[user][start:]) for user in users}
+        return {user: logs[user][start:] for user in users}
 
     def prediction(self, user: str) -> Prediction | None:
         person = self.persons[user]

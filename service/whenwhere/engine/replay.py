@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from whenwhere.engine.detection import Detection
 from whenwhere.engine.intake import Intake, IntakeState
-from whenwhere.engine.parcels import AreaParcel
+from whenwhere.engine.parcels import AreaParcel, in_order
 from whenwhere.engine.people import NobodyStored
 from whenwhere.engine.prediction import Predictor, make_model
 from whenwhere.errors import UserError
@@ -56,5 +56,5 @@ class Replay:
 
     def _apply(self, parcel: AreaParcel) -> Output:
         detected = self._detection.apply(parcel)
-        predicted = self._predictor.apply(detected.events, self.state, self._intake.circles)
+        predicted = self._predictor.apply(in_order([detected.events]), self.state, self._intake.circles)
         return Output(detected.meetings, [prediction for _, prediction in predicted.messages if prediction])

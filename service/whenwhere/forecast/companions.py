@@ -25,7 +25,7 @@ def strength(standing: float, seq: float) -> float:
     return float(2.0 ** ((standing / _STEPS_PER_MEETING - seq) / HALF_LIFE_MEETINGS))
 
 
-def met(companions: Companions, friend: str, at: float, seq: int) -> None:
+def met(companions: Companions, friend: str, seq: int) -> None:
     """Note that `friend` is at the owner's meeting number `seq`. Noting it again changes nothing."""
     standing, last_seq = companions.get(friend, NEVER_MET)
     if seq <= last_seq:

@@ -5,11 +5,15 @@ and late arrivals are put right by `tidy` when the log is read.
 """
 
 import struct
+from collections.abc import Sequence
 from typing import TypeAlias
+from zlib import crc32
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
+
+from whenwhere.messages.inputs import Columns
 
 RECORD = np.dtype([("place", "<i8"), ("time", "<u4"), ("detail", "<u2"), ("flags", "u1"), ("hour", "u1")])
 """For a check-in, `detail` tells it from others in the same second and `hour` is unused. For a meeting,
@@ -26,17 +30,33 @@ MEETINGS_KEPT = 500
 Records: TypeAlias = NDArray[np.void]
 pack = struct.Struct("<qIHBB").pack
 
+# Odd, so that the top bits of the products depend on every bit of a time and a position.
+_MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
+
+
+def visit_records(check_ins: Columns, places: Sequence[int], public: Sequence[bool]) -> list[bytes]:
+    times, _, lats, lons, venues, _ = check_ins
+    records, numbers = np.zeros(len(times), RECORD), np.array([times, lats, lons], float)
+    records["place"], records["time"], records["flags"] = places, numbers[0], np.array(public) * PUBLIC
+    venue_sums = np.array(list(map(crc32, map(str.encode, venues))), np.uint64)
+    records["detail"] = ((_MIXERS @ numbers.view(np.uint64)) >> 48) ^ venue_sums
+    packed: list[bytes] = records.view(f"V{RECORD.itemsize}").tolist()
+    return packed
+
 
 def tidy(log: bytes | bytearray, visits_kept: int) -> Records:
     """The latest check-ins and meetings of a log, oldest first, each check-in once."""
-    records: Records = _tidy(np.frombuffer(log, RECORD).copy(), visits_kept)
-    return records
+    records = np.frombuffer(bytearray(log), RECORD)
+    return records[_tidy(records, visits_kept) :]
 
 
 @njit(cache=True)
 def visited_places(history: Records) -> NDArray[np.int64]:
-    places: NDArray[np.int64] = history["place"][history["flags"] & MEETING == 0]
-    return places
+    places, count = np.empty(len(history), np.int64), 0
+    for record in history:
+        places[count] = record["place"]
+        count += not record["flags"] & MEETING
+    return places[:count]
 
 
 @njit(cache=True)
@@ -47,12 +67,13 @@ def _rank(record: np.void) -> tuple[int, int, int, int]:
 
 
 @njit(cache=True)
-def _tidy(records: Records, visits_kept: int) -> Records:
+def _tidy(records: Records, visits_kept: int) -> int:
+    """Moves the records to keep to the end, in order, and returns where they start."""
     for i in range(1, len(records)):
         before, after = records[i - 1], records[i]
         if before["time"] >= after["time"] and _rank(before) > _rank(after):
             order = sorted([(_rank(records[j]), j) for j in range(len(records))])
-            records = records[np.array([j for _, j in order])]
+            records[:] = records[np.array([j for _, j in order])]
             break
     start, visits, meetings = len(records), 0, 0
     for i in range(len(records) - 1, -1, -1):
@@ -69,4 +90,4 @@ def _tidy(records: Records, visits_kept: int) -> Records:
         if keep:
             start -= 1
             records[start] = record
-    return records[start:]
+    return start

@@ -1,5 +1,6 @@
 """What a model is given at each meeting, and what it gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -42,7 +43,7 @@ class Situation:
     companions: Companions
     """With `present` already counted."""
     friend_count: int
-    friends: dict[str, bytes]
+    friends: Mapping[str, bytes | bytearray]
     """The latest records of the friends that the model chose, as they were appended."""
     hotspots: Records
     """`HOTSPOT` rows for the region around the meeting."""

@@ -3,16 +3,20 @@
 Density is kept per group of friends rather than per cell, so strangers neither start nor prolong a meeting.
 """
 
+from collections.abc import Iterator, Sequence, Set
 from math import dist, inf
 from typing import NamedTuple
 
 from whenwhere.meetings.friends import friends_at
+from whenwhere.meetings.grid import Steps
 from whenwhere.meetings.groups import OpenMeeting, Stay, lone_life_s
 from whenwhere.meetings.held import HeldGroups
-from whenwhere.places.sphere import chord_m, point
+from whenwhere.messages.inputs import Columns
+from whenwhere.places.sphere import chord_m
 from whenwhere.settings import MeetingSettings
 
 MAX_MEMBERS = 20_000
+_NOBODY: Set[str] = frozenset()
 
 
 class Joining(NamedTuple):
@@ -33,17 +37,22 @@ class Detector:
         self._reach_m = chord_m(rules.reach_m)
         self._lone_life_s = lone_life_s(rules)
 
-    def check_in(
-        self, time: float, user: str, lat: float, lon: float, area: str, place: int, circle: bytes
-    ) -> Joining | None:
+    def prepare(
+        self, check_ins: Columns, places: Sequence[int], public: Sequence[bool]
+    ) -> tuple[Iterator[Stay], list[Steps]]:
+        """The first two arguments of `check_in`, for each check-in."""
+        times, users, lats, lons, _, areas = check_ins
+        anchors, cells, steps = self.held.grid.survey(lats, lons)
+        return map(Stay, users, areas, anchors, cells, places, times, times, lats, lons, public), steps
+
+    def check_in(self, new: Stay, steps: Steps, circle: bytes) -> Joining | None:
         """Apply one check-in, judged at its own time. `circle` is the person's entry in the friend graph."""
-        held = self.held
-        new = Stay(user, area, point(lat, lon), place, time, time, lat, lon)
+        held, time, user = self.held, new.first, new.user
         previous = None
         for stay in held.stays.get(user, ()):
-            if stay.area != area:
+            if stay.area != new.area:
                 continue
-            if time > stay.seen or (time, lat, lon) > (stay.seen, stay.lat, stay.lon):
+            if time > stay.seen or (time, new.lat, new.lon) > (stay.seen, stay.lat, stay.lon):
                 if stay.left > time:
                     previous = stay
             elif self._accounts_for(stay, new):
@@ -56,13 +65,16 @@ class Detector:
             if previous.meeting and self._in_reach(previous, new):
                 meeting = held.meetings[previous.meeting]
             previous.left = time
-        friends: set[str] = set()
+        friends: Set[str] = _NOBODY
         nearby: list[Stay] = []
-        for people in held.grid.around(new.anchor) if circle else ():
-            if len(people) > (user in people):
-                friends = friends or set(friends_at(circle, time))
+        for step in steps if circle else ():
+            people = held.grid.cells.get(new.cell + step)
+            if people and len(people) > (user in people):
+                friends = friends or friends_at(circle, time)
                 for friend in people.keys() & friends:
-                    nearby += [stay for stay in held.stays[friend] if self._in_reach(stay, new)]
+                    for stay in held.stays[friend]:
+                        if self._in_reach(stay, new):
+                            nearby.append(stay)
         if meeting or nearby:
             return self._meet(new, meeting, set(nearby), friends)
         held.add(new)
@@ -85,7 +97,7 @@ class Detector:
         return time <= self.held.meetings[stay.meeting].end and time - stay.seen <= self._rules.presence_s
 
     def _meet(
-        self, new: Stay, meeting: OpenMeeting | None, nearby: set[Stay], friends: set[str]
+        self, new: Stay, meeting: OpenMeeting | None, nearby: set[Stay], friends: Set[str]
     ) -> Joining | None:
         held, time = self.held, new.first
         lone = sorted((stay for stay in nearby if not stay.meeting), key=lambda stay: (stay.first, stay.user))
@@ -118,6 +130,7 @@ class Detector:
     def _admit(self, meeting: OpenMeeting, stay: Stay, time: float) -> bool:
         """Bring a stay into a meeting. Says whether its person is a new member."""
         held, user = self.held, stay.user
+        meeting.public |= stay.public and stay.place == meeting.place
         if member := held.members[meeting.id].get(user):
             member.first = min(member.first, stay.first)
             if stay.seen > member.seen:
@@ -128,7 +141,8 @@ class Detector:
             return False
         earlier = [other.at for other in held.stays.get(user, ()) if other.area == stay.area]
         stay.at = max(time, meeting.start, stay.first, *earlier)
-        stay.meeting, stay.anchor, stay.place = meeting.id, point(meeting.lat, meeting.lon), meeting.place
+        stay.meeting, stay.anchor, stay.place = meeting.id, meeting.anchor, meeting.place
+        stay.cell = held.grid.cell_of(meeting.anchor)
         meeting.sight(user, stay.seen, -inf, self._rules)
         held.add(stay)
         return True

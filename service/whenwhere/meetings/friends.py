@@ -1,6 +1,7 @@
 """Who is whose friend, and when."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, KeysView
+from functools import lru_cache
 from math import inf
 from typing import NamedTuple, TypeAlias
 
@@ -26,23 +27,26 @@ class _Change(NamedTuple):
 
 
 _Log: TypeAlias = dict[str, list[_Change]]
-_Circle: TypeAlias = tuple[list[str], dict[str, list[tuple[float, bool]]]]
+_Circle: TypeAlias = tuple[dict[str, None], dict[str, list[tuple[float, bool]]]]
 """Friends at every time; and for the others, the times at which the friendship begins and ends."""
 
 _encode = msgspec.msgpack.encode
 _decode_log = msgspec.msgpack.Decoder(_Log).decode
-_decode_circle = msgspec.msgpack.Decoder(_Circle).decode
+_decode_circle = lru_cache(maxsize=2048)(msgspec.msgpack.Decoder(_Circle).decode)
 
 
-def friends_at(circle: bytes, time: float) -> list[str]:
-    """Read a person's entry in `FriendGraph.circles`."""
-    if not circle:
-        return []
-    friends, dated = _decode_circle(circle)
-    for friend, changes in dated.items():
-        if next((active for since, active in reversed(changes) if since <= time), False):
-            friends.append(friend)
-    return friends
+def friends_at(circle: bytes, time: float) -> KeysView[str]:
+    """Read a person's entry in `FriendGraph.circles`. The order is the same at every reading."""
+    friends, dated = _decode_circle(circle) if circle else ({}, {})
+    if dated:
+        friends = friends.copy()
+        for friend, changes in dated.items():
+            for since, active in reversed(changes):
+                if since <= time:
+                    if active:
+                        friends[friend] = None
+                    break
+    return friends.keys()
 
 
 class FriendGraph:
@@ -115,4 +119,4 @@ def _circle(log: _Log) -> _Circle:
             # Sent after a dated change had taken effect, it also overrides that one from then on.
             timeline = sorted([*timeline, (first.sent, first.active)], key=lambda step: step[0])
         dated[friend] = timeline
-    return sorted(always), dict(sorted(dated.items()))
+    return dict.fromkeys(sorted(always)), dict(sorted(dated.items()))

@@ -15,12 +15,15 @@ class Stay(msgspec.Struct, array_like=True, gc=False, eq=False):
     user: str
     area: str
     anchor: Point
+    cell: int
     place: int
     first: float
     seen: float
     lat: float
     lon: float
     """With `seen`, their latest check-in in the group."""
+    public: bool
+    """Whether the place was public when they came."""
     left: float = inf
     """When they next checked in elsewhere."""
     meeting: str = ""
@@ -33,7 +36,9 @@ class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
     start: float
     lat: float
     lon: float
+    anchor: Point
     place: int
+    public: bool = False
     density: float = 0.0
     """The sum of the members' weights at `latest`."""
     latest: float = -inf
@@ -47,7 +52,7 @@ class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
     def founded_at(cls, lone: Stay) -> "OpenMeeting":
         identity = msgspec.msgpack.encode((lone.area, lone.user, lone.first, lone.lat, lone.lon))
         meeting_id = blake2b(identity, digest_size=12).hexdigest()
-        return cls(meeting_id, lone.area, lone.first, lone.lat, lone.lon, lone.place)
+        return cls(meeting_id, lone.area, lone.first, lone.lat, lone.lon, lone.anchor, lone.place)
 
     def density_at(self, time: float, rules: MeetingSettings) -> float:
         return self.density * _decay(max(time - self.latest, 0), rules)

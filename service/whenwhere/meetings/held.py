@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from heapq import heappop, heappush
+from math import inf
 
 import msgspec
 
@@ -10,6 +11,7 @@ from whenwhere.meetings.groups import OpenMeeting, Stay, lone_life_s
 from whenwhere.settings import MeetingSettings
 
 LONE_STAYS_KEPT = 24
+_SWEEP_EVERY_S = 1200
 
 _encode = msgspec.msgpack.encode
 decode_stays = msgspec.msgpack.Decoder(list[Stay]).decode
@@ -24,20 +26,23 @@ class HeldGroups:
         self.grid = Grid(rules.reach_m)
         self.changed_people: set[str] = set()
         self.changed_meetings: set[str] = set()
+        self.due = -inf
+        """`expire` has nothing to do until the horizon passes this."""
         self._lone_life_s = lone_life_s(rules)
-        self._lone_ends: list[tuple[float, str]] = []
+        self._lone: list[Stay] = []
+        self._sweep_at = -inf
         self._meeting_ends: list[tuple[float, str]] = []
 
     def add(self, stay: Stay) -> None:
         user = stay.user
         stays = self.stays.setdefault(user, [])
         stays.append(stay)
-        self.grid.add(stay.anchor, user)
+        self.grid.add(stay.cell, user)
         self.changed_people.add(user)
         if stay.meeting:
             self.members[stay.meeting][user] = stay
             return
-        heappush(self._lone_ends, (stay.first + self._lone_life_s, user))
+        self._lone.append(stay)
         if len(stays) > LONE_STAYS_KEPT:
             # A device that reports every second would fill memory. Its briefest stays matter least.
             lone = [other for other in stays if not other.meeting]
@@ -50,22 +55,20 @@ class HeldGroups:
         stays.remove(stay)
         if not stays:
             del self.stays[user]
-        self.grid.remove(stay.anchor, user)
+        self.grid.remove(stay.cell, user)
         self.changed_people.add(user)
 
     def open(self, meeting: OpenMeeting) -> None:
         self.meetings[meeting.id] = meeting
         self.members[meeting.id] = {}
         heappush(self._meeting_ends, (meeting.start, meeting.id))
+        self.due = min(self.due, meeting.start)
 
     def expire(self, horizon: float) -> list[tuple[OpenMeeting, list[Stay]]]:
         """Drop the groups that closed before `horizon`. Returns the meetings among them, with members."""
-        ends = self._lone_ends
-        while ends and ends[0][0] < horizon:
-            for stay in self.stays.get(heappop(ends)[1], ()):
-                if not stay.meeting and stay.first + self._lone_life_s < horizon:
-                    self.remove(stay)
-                    break
+        if horizon >= self._sweep_at:
+            self._sweep(horizon - self._lone_life_s)
+            self._sweep_at = horizon + _SWEEP_EVERY_S
         ended = []
         ends = self._meeting_ends
         while ends and ends[0][0] < horizon:
@@ -80,7 +83,16 @@ class HeldGroups:
             del self.meetings[meeting_id]
             self.changed_meetings.add(meeting_id)
             ended.append((meeting, members))
+        self.due = min(self._sweep_at, ends[0][0]) if ends else self._sweep_at
         return ended
+
+    def _sweep(self, before: float) -> None:
+        """Nobody is told when a lone group closes, so they are dropped many at a time."""
+        lone, stays = self._lone, self.stays
+        self._lone = [stay for stay in lone if stay.first >= before]
+        for stay in lone:
+            if stay.first < before and not stay.meeting and stay in stays.get(stay.user, ()):
+                self.remove(stay)
 
     def erase(self, user: str) -> None:
         for stay in list(self.stays.get(user, ())):
@@ -96,6 +108,8 @@ class HeldGroups:
             self.open(decode_meeting(meeting))
         for stays in people:
             for stay in decode_stays(stays):
+                # The reach, and so the grid, may have changed since.
+                stay.cell = self.grid.cell_of(stay.anchor)
                 self.add(stay)
         self.changed_people.clear()
 

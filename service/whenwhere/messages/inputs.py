@@ -1,6 +1,6 @@
 """Input messages: their shapes, their limits, and the checks that every source goes through."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NotRequired, TypeAlias, TypeVar
 
 from pydantic import AwareDatetime, Field, StrictInt, TypeAdapter, ValidationError
@@ -15,6 +15,11 @@ CAUSES = "empty", "too_large", "not_json", "field", "position", "time", "future"
 
 CheckIn: TypeAlias = tuple[float, str, float, float, str, str]
 """(epoch seconds, user id, lat, lon, venue id or "", area or ""). These sort into the order of a replay."""
+
+Columns: TypeAlias = tuple[
+    Sequence[float], Sequence[str], Sequence[float], Sequence[float], Sequence[str], Sequence[str]
+]
+"""Many check-ins, field by field."""
 
 Friendship: TypeAlias = tuple[str, str, bool, float | None]
 """(user id, friend id, active, epoch seconds or None)."""

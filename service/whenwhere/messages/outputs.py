@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Literal, NotRequired
 
+from msgspec import to_builtins
 from typing_extensions import TypedDict
 
 HORIZONS_S = {"1h": 3600, "24h": 86_400, "7d": 604_800}
@@ -14,7 +15,8 @@ def iso(time_s: float) -> str:
     >>> iso(1287532527), iso(1287532527.25)
     ('2010-10-19T23:55:27Z', '2010-10-19T23:55:27.250000Z')
     """
-    return datetime.fromtimestamp(time_s, UTC).isoformat()[:-6] + "Z"
+    text: str = to_builtins(datetime.fromtimestamp(time_s, UTC))
+    return text
 
 
 Reason = Literal["habit", "recent", "friends", "nearby"]

@@ -3,11 +3,14 @@
 from math import cos, radians, sin
 from typing import TypeAlias
 
+from numba.extending import register_jitable
+
 EARTH_RADIUS_M = 6_371_008.8
 
 Point: TypeAlias = tuple[float, float, float]
 
 
+@register_jitable
 def point(lat: float, lon: float) -> Point:
     phi, lam = radians(lat), radians(lon)
     ring_m = EARTH_RADIUS_M * cos(phi)

@@ -1,5 +1,6 @@
 """Which places enough people have been to, that naming one gives away nobody's home."""
 
+from collections.abc import Sequence
 from zlib import crc32
 
 from whenwhere.table import Table
@@ -15,15 +16,17 @@ class Visitors:
         self.table = table
         self._enough = min_visitors
 
-    def visit(self, place: int, user: str) -> bool:
-        """Note a visit. Says whether the place is now public."""
-        marks = self.table[place]
-        if len(marks) >= self._enough:
-            return True
-        mark = crc32(user.encode(), place % 0xFFFFFFFF) & 0xFF
-        if mark not in marks:
-            self.table.put(place, marks + bytes([mark]))
-        return self.is_public(place)
+    def note(self, places: Sequence[int], users: Sequence[str]) -> list[bool]:
+        """Note some visits in order. Says for each whether its place was public once it was made."""
+        table, enough = self.table, self._enough
+        table.load(places)
+        return [
+            len(table[place]) >= enough or self._mark(place, user)
+            for place, user in zip(places, users, strict=True)
+        ]
 
-    def is_public(self, place: int) -> bool:
-        return len(self.table[place]) >= self._enough
+    def _mark(self, place: int, user: str) -> bool:
+        marks, mark = self.table[place], crc32(user.encode(), place % 0xFFFFFFFF) & 0xFF
+        if mark not in marks:
+            self.table.put(place, marks := marks + bytes([mark]))
+        return len(marks) >= self._enough

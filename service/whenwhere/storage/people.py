@@ -1,10 +1,10 @@
 """Writing people's state."""
 
-from collections import defaultdict
+from itertools import chain
 
 import msgspec
 
-from whenwhere.engine.parcels import partition_of
+from whenwhere.engine.parcels import deal_out
 from whenwhere.engine.people import People
 from whenwhere.forecast.history import RECORD
 from whenwhere.messages.outputs import Predictability
@@ -26,12 +26,10 @@ class PeopleWriter:
         keys = changes.keys
         for user in people.erased:
             changes.command("DEL", keys.user(user), keys.history(user))
-        current: defaultdict[int, list[str]] = defaultdict(list)
         for user in people.whole:
-            current[partition_of(user, self._partitions)].append(user)
             if log := people.logs[user]:
                 changes.command("SET", keys.history(user), bytes(log), "PX", self._ttl_ms)
-        for partition, users in current.items():
+        for partition, users in deal_out(people.whole, people.whole, self._partitions).items():
             changes.command_for_all("ZREM", keys.stale(partition), users)
         for user, person in people.persons.items():
             fields: list[str | bytes] = []
@@ -53,8 +51,5 @@ class PeopleWriter:
         keys = changes.keys
         changes.appends += keys.user_start, keys.history_start, self._ttl_ms, self._after_one_visit
         changes.appends += RECORD.itemsize, MAX_TRAIL
-        by_partition: defaultdict[int, list[str | bytes]] = defaultdict(list)
-        for item in appended.items():
-            by_partition[partition_of(item[0], self._partitions)] += item
-        for partition, items in by_partition.items():
-            changes.appends += keys.stale(partition), len(items) // 2, *items
+        for partition, items in deal_out(appended.items(), appended, self._partitions).items():
+            changes.appends += keys.stale(partition), len(items), *chain.from_iterable(items)

@@ -1,15 +1,11 @@
 """How far the intake has got."""
 
-from typing import TypeAlias
-
 import msgspec
 
 from whenwhere.engine.intake import IntakeState
+from whenwhere.messages.inputs import CheckIn
 from whenwhere.storage.store import Store
 from whenwhere.table import Writes
-
-Row: TypeAlias = tuple[float, str, float, float, str, str, float]
-"""A check-in and its record's timestamp."""
 
 
 class Progress(msgspec.Struct):
@@ -19,7 +15,7 @@ class Progress(msgspec.Struct):
     """Where to resume in each input partition."""
     validated: dict[tuple[str, int], int] = msgspec.field(default_factory=dict)
     """How far each has been read, and its invalid messages rejected."""
-    held: list[Row] = msgspec.field(default_factory=list)
+    held: list[CheckIn] = msgspec.field(default_factory=list)
     """Check-ins from before `offsets` whose time has not come."""
 
     @classmethod

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Iterator
+from operator import itemgetter
 
 import msgspec
 
 from whenwhere.engine.detection import Detection, meetings_table, stays_table
-from whenwhere.engine.parcels import AreaParcel, PersonEvent, partition_of
+from whenwhere.engine.parcels import AreaParcel, deal_out
 from whenwhere.messages.outputs import Meeting
 from whenwhere.places.scheme import Places
 from whenwhere.storage.parcels import DETECT, PREDICT, removed, waiting
@@ -52,13 +53,11 @@ class DetectorStage(Stage):
             outbox = batch.outboxes.setdefault(ticket.partition, [])
             for meeting in detected.meetings:
                 outbox += self._messages(meeting)
-            dealt: list[list[PersonEvent]] = [[] for _ in range(partitions)]
-            for event in detected.events:
-                dealt[partition_of(event[1], partitions)].append(event)
-            for partition, events in enumerate(dealt):
-                if events:
-                    onward = ticket._replace(partition=partition, source=ticket.partition)
-                    batch.parcels[onward] = msgspec.msgpack.encode(events)
+            for partition, events in deal_out(
+                detected.events, map(itemgetter(1), detected.events), partitions
+            ).items():
+                onward = ticket._replace(partition=partition, source=ticket.partition)
+                batch.parcels[onward] = msgspec.msgpack.encode(events)
         for partition in {ticket.partition for ticket in tickets}:
             batch.write(self._detections[partition].flush())
         batch.write(removed(DETECT, tickets) | self._places.venues.flush())

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
@@ -18,7 +18,7 @@ from whenwhere.storage.parcels import DETECT, Ticket, waiting
 from whenwhere.storage.progress import Progress
 from whenwhere.streaming import metrics
 from whenwhere.streaming.inputs import EndOffsets, Inputs
-from whenwhere.streaming.merge import Merge
+from whenwhere.streaming.merge import Lane, Merge
 from whenwhere.streaming.stage import Batch, Context, Stage
 from whenwhere.streaming.topics import partitions_of
 
@@ -92,7 +92,6 @@ class IntakeStage(Stage):
 
     def _has_room(self) -> bool:
         self._rounds_done = int(min(waiting(self.store).oldest_round, self._progress.rounds))
-        metrics.ROUNDS_WAITING.set(self._progress.rounds - self._rounds_done)
         return self._progress.rounds - self._rounds_done < MAX_ROUNDS_WAITING
 
     def _offsets(self, inputs: Inputs) -> dict[tuple[str, int], int]:
@@ -102,23 +101,15 @@ class IntakeStage(Stage):
         batch, now, topics, progress = Batch(self.store), time.time(), self.context.topics, self._progress
         self._erase(batch, _of(records, topics.erasures))
         self._befriend(batch, _of(records, topics.friendships))
-        latest_s = now + self.context.settings.future_s
         for tp, own in records.items():
             if tp.topic == topics.check_ins:
-                valid = list(self._valid(batch, own, lambda raw: parse_check_in(raw, latest_s)))
-                rows = [(*check_in, record.timestamp / 1000) for record, check_in in valid]
-                inputs.lanes[tp].add(rows, [record.offset for record, _ in valid])
+                self._buffer(batch, own, inputs.lanes[tp], now + self.context.settings.future_s)
 
         due = []
         if inputs.drained(topics.erasures) and inputs.drained(topics.friendships):
             due = self._merge.release(progress.state.clock.time, now)
-        if erasures := self._erasures:
-            due = [row for row in due if not erasures.covers(row[1], row[6], row[0])]
-            self._merge.held = [
-                row for row in self._merge.held if not erasures.covers(row[1], row[6], row[0])
-            ]
         batch.counts["check_ins"] += len(due)
-        for partition, parcel in self._intake.deal([row[:6] for row in due]).items():
+        for partition, parcel in self._intake.deal(due).items():
             batch.parcels[Ticket(progress.rounds, partition, 0, int(now * 1000))] = msgspec.msgpack.encode(
                 parcel
             )
@@ -135,36 +126,51 @@ class IntakeStage(Stage):
         return batch
 
     def _erase(self, batch: Batch, records: list[ConsumerRecord]) -> None:
-        for record, user in self._valid(batch, records, parse_erasure):
+        records, users = self._valid(batch, records, parse_erasure)
+        for record, user in zip(records, users, strict=True):
             self._erasures.add(user, record.timestamp / 1000)
             self._intake.erase(user)
-            batch.counts["erasures"] += 1
+        if users:
+            self._merge.discard(set(users))
+        batch.counts["erasures"] += len(users)
 
     def _befriend(self, batch: Batch, records: list[ConsumerRecord]) -> None:
-        valid = list(self._valid(batch, records, parse_friendship))
-        if erasures := self._erasures:
-            valid = [
-                (record, friendship)
-                for record, friendship in valid
-                if not any(
-                    erasures.covers(user, record.timestamp / 1000, friendship[3]) for user in friendship[:2]
-                )
-            ]
-        refused = self._intake.befriend(
-            [(change, record.timestamp / 1000, record.offset) for record, change in valid]
-        )
+        records, friendships = self._valid(batch, records, parse_friendship, lambda row: (row[:2], row[3]))
+        changes = [
+            (row, record.timestamp / 1000, record.offset)
+            for record, row in zip(records, friendships, strict=True)
+        ]
+        refused = self._intake.befriend(changes)
         for index in refused:
-            self._reject(batch, valid[index][0], InvalidMessage("too_many_friends", TOO_MANY_FRIENDS))
-        batch.counts["friendships"] += len(valid) - len(refused)
+            self._reject(batch, records[index], InvalidMessage("too_many_friends", TOO_MANY_FRIENDS))
+        batch.counts["friendships"] += len(changes) - len(refused)
+
+    def _buffer(self, batch: Batch, records: list[ConsumerRecord], lane: Lane, latest_s: float) -> None:
+        records, rows = self._valid(
+            batch, records, lambda raw: parse_check_in(raw, latest_s), lambda row: (row[1:2], row[0])
+        )
+        lane.add(rows, [record.offset for record in records])
 
     def _valid(
-        self, batch: Batch, records: list[ConsumerRecord], parse: Callable[[Any], _T]
-    ) -> Iterator[tuple[ConsumerRecord, _T]]:
+        self,
+        batch: Batch,
+        records: list[ConsumerRecord],
+        parse: Callable[[Any], _T],
+        people_and_time: Callable[[_T], tuple[tuple[str, ...], float | None]] | None = None,
+    ) -> tuple[list[ConsumerRecord], list[_T]]:
+        """The records that are valid and that no erasure covers, and what they say. The invalid are rejected."""
+        kept, rows, erasures = [], [], self._erasures
+        about = people_and_time if erasures else None
         for record in records:
             try:
-                yield record, parse(record.value)
+                row = parse(record.value)
             except InvalidMessage as error:
                 self._reject(batch, record, error)
+                continue
+            if not (about and erasures.covers(*about(row), record.timestamp / 1000)):
+                kept.append(record)
+                rows.append(row)
+        return kept, rows
 
     def _reject(self, batch: Batch, record: ConsumerRecord, error: InvalidMessage) -> None:
         if record.offset >= self._progress.validated.get((record.topic, record.partition), 0):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from math import inf
 
-from whenwhere.storage.progress import Row
+from whenwhere.messages.inputs import CheckIn
 
 SETTLE_S = 1.0
 FRESH_S = 60.0
@@ -28,12 +28,12 @@ class Lane:
     """The furthest that the partition is known to go."""
     settled: int = 0
     """Records before this offset were there `SETTLE_S` before `end` was learned."""
-    rows: list[Row] = field(default_factory=list)
+    rows: list[CheckIn] = field(default_factory=list)
     offsets: list[int] = field(default_factory=list)
     frontier: float = -inf
     """How far in time it has been read."""
 
-    def add(self, rows: list[Row], offsets: list[int]) -> None:
+    def add(self, rows: list[CheckIn], offsets: list[int]) -> None:
         self.rows += rows
         self.offsets += offsets
         latest: dict[str, float] = {}
@@ -54,7 +54,7 @@ class Lane:
 
 
 class Merge:
-    def __init__(self, lanes: list[Lane], held: list[Row]) -> None:
+    def __init__(self, lanes: list[Lane], held: list[CheckIn]) -> None:
         self.lanes = lanes
         self.held = held
         """Rows that were passed over: something after them in their partition was due and they were not."""
@@ -67,7 +67,15 @@ class Merge:
     def is_waiting(self) -> bool:
         return bool(self.held) or any(lane.rows for lane in self.lanes)
 
-    def release(self, stream_time: float, now: float) -> list[Row]:
+    def discard(self, users: set[str]) -> None:
+        self.held = [row for row in self.held if row[1] not in users]
+        for lane in self.lanes:
+            lane.offsets = [
+                offset for offset, row in zip(lane.offsets, lane.rows, strict=True) if row[1] not in users
+            ]
+            lane.rows = [row for row in lane.rows if row[1] not in users]
+
+    def release(self, stream_time: float, now: float) -> list[CheckIn]:
         """Remove and return the rows that nothing unread can precede, in order."""
         fresh = now - FRESH_S
         unread = min(
@@ -97,7 +105,7 @@ class Merge:
         self.held += [row for row in lane.rows[:cut] if row[0] >= limit]
         del lane.rows[:cut], lane.offsets[:cut]
 
-    def _settled_fresh(self, fresh: float) -> list[Row]:
+    def _settled_fresh(self, fresh: float) -> list[CheckIn]:
         """A device that keeps sending one old time must not hold up live check-ins for good."""
         for lane in self.lanes:
             settled = lane.rows[: bisect_left(lane.offsets, lane.settled)]

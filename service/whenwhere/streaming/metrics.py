@@ -11,7 +11,6 @@ READY = Gauge("whenwhere_ready", "1 while this worker is in its group and reache
 LAG = Gauge(
     "whenwhere_lag_messages", "Input not yet taken in; from the worker that holds the intake.", ["topic"]
 )
-ROUNDS_WAITING = Gauge("whenwhere_rounds_waiting", "Rounds taken in that a later stage has yet to finish.")
 LATENCY = Histogram(
     "whenwhere_latency_seconds",
     "From the intake reading a round to Kafka holding its predictions.",

@@ -2,12 +2,11 @@
 
 import time
 from math import inf
-from operator import itemgetter
 
 import msgspec
 import numpy as np
 
-from whenwhere.engine.parcels import PersonEvent, partition_of
+from whenwhere.engine.parcels import PersonEvent, in_order, partition_of
 from whenwhere.engine.people import People
 from whenwhere.engine.prediction import Predictor, make_model
 from whenwhere.forecast.history import RECORD
@@ -101,9 +100,7 @@ class PredictorStage(Stage):
         for number in sorted({ticket.round for ticket in tickets}):
             own = [ticket for ticket in tickets if ticket.round == number]
             parcels = self.fetch(own)
-            events += sorted(
-                [event for parcel in parcels for event in _decode_parcel(parcel)], key=itemgetter(0)
-            )
+            events += in_order(map(_decode_parcel, parcels))
             taken += own
             if (size := size + sum(map(len, parcels))) >= _MAX_BATCH_BYTES:
                 break
