@@ -65,6 +65,9 @@ def test_the_printed_commands_work_and_ctrl_c_ends_it_all(server, environment):
         assert json.loads(run_printed(shown, "kcat", "-c", "1"))["where"]
         read_until(process, "So far")
         assert "real_entropy" in run_printed(shown, "redis-cli")
+        servers = dict(re.findall(r"(WHENWHERE_\w+)=(\S+)", shown))
+        status = run_program(sys.executable, "-m", "whenwhere", "status", "--json", env=os.environ | servers)
+        assert json.loads(status)["counts"]["predictions"] > 0
         with urlopen(re.search(r"http://\S+", shown)[0] + "readyz") as response:
             assert response.status == 200
         os.killpg(process.pid, signal.SIGINT)

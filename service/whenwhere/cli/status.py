@@ -12,6 +12,8 @@ def command(as_json: bool, settings: ServerSettings) -> None:
     import asyncio
     import json
 
+    from aiokafka.errors import IncompatibleBrokerVersion
+
     from whenwhere.storage.store import open_store
     from whenwhere.streaming.connection import open_admin
     from whenwhere.streaming.status import count_workers, input_spans, read_status
@@ -20,7 +22,10 @@ def command(as_json: bool, settings: ServerSettings) -> None:
         async with open_admin(settings) as admin:
             with open_store(settings) as store:
                 status = read_status(store, await input_spans(settings, admin))
-            return {"workers": await count_workers(settings, admin), **status}
+            try:
+                return {"workers": await count_workers(settings, admin), **status}
+            except IncompatibleBrokerVersion:  # the demo's broker cannot describe groups
+                return dict(status)
 
     status = asyncio.run(ask())
     if as_json:
