@@ -47,7 +47,7 @@ export class Backdrop {
   #drawLand(pen, camera, opacity) {
     const { south, step, rows } = this.land;
     const across = 2 ** Math.round(camera.zoom + 5.3);
-    pen.globalAlpha = 0.3 * opacity;
+    pen.globalAlpha = 0.2 * opacity;
     pen.fillStyle = colour("soft");
     eachCell(camera, across, (column, row, left, top, size) => {
       const cells = rows[Math.floor((latitude((row + 0.5) / across) - south) / step)];

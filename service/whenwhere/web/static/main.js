@@ -9,7 +9,7 @@ import { $, fill } from "./dom.js";
 import { Forecast } from "./forecast.js";
 import { HOUR, count, seconds } from "./format.js";
 import { LiveMap } from "./map.js";
-import { showMeetings, showStatus } from "./overview.js";
+import { showCheckIns, showMeetings, showStatus } from "./overview.js";
 import { showNobody, showPerson } from "./person.js";
 import { Trail } from "./trail.js";
 import { personLink } from "./widgets.js";
@@ -55,6 +55,7 @@ poll(async () => {
   trail.add(checkIns.update(points(latest), moment.time));
   meetings.update(points(open), moment.time);
   showMeetings(points(open), Boolean(open.next), moment.time, goTo);
+  showCheckIns(points(latest), moment.time);
   fill($("sample"), latest.next && `Showing ${count(latest.features.length)} of the ${count(latest.held)} people who are out`);
   frame();
 });
@@ -81,7 +82,7 @@ const refreshPerson = poll(async () => {
 function route() {
   person = new URLSearchParams(location.hash.slice(1)).get("person") || null;
   document.body.classList.toggle("viewing", Boolean(person));
-  checkIns.opacity = meetings.opacity = person ? 0.3 : 1;
+  trail.opacity = checkIns.opacity = meetings.opacity = person ? 0.45 : 1;
   forecast.update(null);
   showNobody(person, "Loading…");
   $("person").scrollTop = 0;

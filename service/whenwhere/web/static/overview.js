@@ -6,8 +6,9 @@ import { ago, count, placeName, seconds } from "./format.js";
 import { chip, figure, meter } from "./widgets.js";
 
 const SAMPLES = 60;
-const SMOOTHED = 4;
-const MEETINGS_LISTED = 12;
+const SMOOTHED = 3;
+const MEETINGS_LISTED = 5;
+const CHECK_INS_LISTED = 5;
 const MEMBERS_LISTED = 5;
 
 const samples = [];
@@ -36,8 +37,8 @@ export function showStatus({ counts, lag, rejected, accuracy }) {
 
 function noteRate(checkIns) {
   samples.push({ checkIns, ms: performance.now() });
-  const first = samples.length > SMOOTHED ? samples.shift() : samples[0];
-  if (samples.length < 2) return undefined;
+  if (samples.length <= SMOOTHED) return undefined;
+  const first = samples.shift();
   rates.push(Math.max((1000 * (checkIns - first.checkIns)) / (performance.now() - first.ms), 0));
   if (rates.length > SAMPLES) rates.shift();
   const top = 1.15 * Math.max(...rates, 1);
@@ -62,19 +63,31 @@ function showAccuracy(accuracy, scored) {
   );
 }
 
-export function showMeetings(meetings, isSample, now, goTo) {
-  const list = $("meetings");
-  // A list that moved under the pointer could not be clicked. On a touch screen, hovering never ends.
-  if (list.querySelector("li") && list.matches(matchMedia("(hover: hover)").matches ? ":hover, :has(:focus-visible)" : ":active")) {
-    return fill($("open"), "paused");
-  }
-  fill($("open"), meetings.length && `${count(meetings.length)}${isSample ? "+" : ""} open`);
-  const newest = meetings.toSorted((a, b) => seconds(b.start) - seconds(a.start)).slice(0, MEETINGS_LISTED);
-  const rows = newest.map((meeting) => row(meeting, now, goTo));
-  fill(list, rows.length ? el("ul", rows) : el("p.soft", "No friends are together just now."));
+/** A list that moved under the pointer could not be clicked. On a touch screen, hovering never ends. */
+function isInUse(list) {
+  const hovers = matchMedia("(hover: hover)").matches;
+  return list.querySelector("li") && list.matches(hovers ? ":hover, :has(:focus-visible)" : ":active");
 }
 
-function row(meeting, now, goTo) {
+const newest = (items, field, listed) => items.toSorted((a, b) => seconds(b[field]) - seconds(a[field])).slice(0, listed);
+
+export function showMeetings(meetings, isSample, now, goTo) {
+  if (isInUse($("meetings")) || isInUse($("check-ins"))) return fill($("open"), "paused");
+  fill($("open"), meetings.length && `${count(meetings.length)}${isSample ? "+" : ""} open`);
+  const rows = newest(meetings, "start", MEETINGS_LISTED).map((meeting) => meetingRow(meeting, now, goTo));
+  fill($("meetings"), rows.length ? el("ul", rows) : el("p.soft", "No friends are together just now."));
+}
+
+export function showCheckIns(checkIns, now) {
+  if (isInUse($("check-ins"))) return fill($("out"), "paused");
+  fill($("out"));
+  const rows = newest(checkIns, "time", CHECK_INS_LISTED).map((checkIn) =>
+    el("li.split", chip(checkIn.user_id), el("span.cut", placeName(checkIn)), el("span", ago(seconds(checkIn.time), now))),
+  );
+  fill($("check-ins"), rows.length ? el("ul", rows) : el("p.soft", "Nobody has checked in lately."));
+}
+
+function meetingRow(meeting, now, goTo) {
   const people = attending(meeting);
   const more = !meeting.members ? "and others" : people.length > MEMBERS_LISTED && `+${count(people.length - MEMBERS_LISTED)}`;
   return el(

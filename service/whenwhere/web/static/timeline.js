@@ -40,7 +40,7 @@ export function showTimeline({ prediction, recent_meetings: meetings, time_zone:
     el(
       "p.split",
       el("span", "Last met ", el("b", local(seconds(prediction.as_of) - now))),
-      width && el("span", "80% of the time, the next is in ", el("b", span(p10)), " to ", el("b", span(p90))),
+      width && el("span", "The next is 80% likely to come in ", el("b", span(p10)), " to ", el("b", span(p90))),
     ),
     el(
       "div.axis",
