@@ -44,7 +44,7 @@ def _claims(paper: dict[str, Any]) -> list[Block]:
 def _time(time: dict[str, Any] | None) -> list[Block]:
     if time is None:
         return [
-            f"These experiments need people with at least {MIN_GAPS} gaps between meetings; there are none."
+            f"These experiments need people with at least {MIN_GAPS} gaps that can be fitted; there are none."
         ]
     return [
         f"For each of {time['people']:,} people with at least {MIN_GAPS} gaps, an ARMA model is fitted to "

@@ -1,10 +1,12 @@
 import json
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 from whenwhere.forecast.history import PUBLIC
 from whenwhere.forecast.model import REASONS
 from whenwhere.forecast.paper.model import PaperModel
+from whenwhere.places.keys import place_key
 from whenwhere.settings import ModelSettings
 
 from tests.support.situations import MONDAY_S, meeting, meetings_after, situation, visit
@@ -62,12 +64,20 @@ def test_a_forecast_that_has_passed_is_not_given():
 
 def test_scores_mix_the_hour_of_the_week_with_friends_recent_places():
     at = MONDAY_S + 27 * DAY_S
-    mondays = b"".join(meeting(place, MONDAY_S + week * 7 * DAY_S) for week, place in enumerate([1, 1, 2, 1]))
-    friends = {"a": visit(2, at - 7 * DAY_S), "b": visit(4, at, PUBLIC) * 2 + visit(5, at + 1, PUBLIC)}
-    forecast = MODEL.forecast({}, situation(mondays + meeting(3, at), at, friends=friends))
-    assert forecast.places.tolist() == [1, 2, 4, 3]
+    a, b, c, d, e = (place_key(5.6, -0.2, tag) for tag in range(5))  # Accra keeps UTC.
+    mondays = b"".join(meeting(place, MONDAY_S + week * 7 * DAY_S) for week, place in enumerate([a, a, b, a]))
+    friends = {"x": visit(b, at - 7 * DAY_S), "y": visit(d, at, PUBLIC) * 2 + visit(e, at + 1, PUBLIC)}
+    forecast = MODEL.forecast({}, situation(mondays + meeting(c, at), at, friends=friends))
+    assert forecast.places.tolist() == [a, b, d, c]
     assert forecast.probabilities == pytest.approx([0.8 * 3 / 4, 0.8 / 4 + 0.2 / 3, 0.2 * 2 / 3, 0])
     assert [REASONS[reason] for reason in forecast.reasons] == ["habit", "habit", "friends", "habit"]
+
+
+def test_the_hour_is_local_to_each_place():
+    tokyo, accra, at = place_key(35.7, 139.7), place_key(5.6, -0.2), MONDAY_S + 6 * DAY_S
+    log = meeting(tokyo, MONDAY_S, ZoneInfo("Asia/Tokyo")) + meeting(accra, at)
+    forecast = MODEL.forecast({}, situation(log, at))
+    assert (forecast.places[0], forecast.probabilities[0]) == (tokyo, 0.8)
 
 
 def test_a_friends_home_is_never_listed():

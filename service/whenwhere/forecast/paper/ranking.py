@@ -1,6 +1,5 @@
 """The paper's ranking of places: ξ·temporal + (1 − ξ)·social."""
 
-from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from whenwhere.forecast.history import MEETING, PUBLIC, RECORD, Records, tidy
 from whenwhere.forecast.kalman import Floats
 from whenwhere.forecast.model import REASONS, Situation
+from whenwhere.places.local_time import hour_of_week, zone_of
 from whenwhere.settings import ModelSettings
 
 
@@ -17,7 +17,7 @@ class Candidates(NamedTuple):
 
     places: NDArray[np.int64]
     temporal: Floats
-    """Its share of the person's meetings in the forecast's hour of the week."""
+    """Its share of the person's meetings in the forecast's hour of the week, by its own local time."""
     social: Floats
     """Its share of the friends' check-ins, weighted by recency."""
     listable: NDArray[np.bool_]
@@ -42,8 +42,10 @@ def candidates(situation: Situation, time: float, settings: ModelSettings) -> Ca
     places, index = np.unique(np.concatenate([own["place"], theirs["place"]]), return_inverse=True)
     own_index, their_index = index[: len(own)], index[len(own) :]
 
-    local = datetime.fromtimestamp(time, situation.zone)
-    same_hour = (own["flags"] & MEETING != 0) & (own["hour"] == local.weekday() * 24 + local.hour)
+    is_meeting, hours = own["flags"] & MEETING != 0, np.zeros(len(places))
+    met_at = np.unique(own_index[is_meeting])
+    hours[met_at] = [hour_of_week(time, zone_of(place)) for place in places[met_at].tolist()]
+    same_hour = is_meeting & (own["hour"] == hours[own_index])
     # Ages count from the newest check-in, so that the weights of long-silent friends do not all underflow.
     age_s = theirs["time"].max(initial=0) - theirs["time"]
     recency = 0.5 ** (age_s / settings.paper_half_life_s)

@@ -23,7 +23,7 @@ def start(gaps_h: list[float]) -> Arma | None:
     with warnings.catch_warnings(action="ignore"):
         try:
             return _start(np.array(gaps_h))
-        except ValueError:  # LinAlgError is one.
+        except ValueError:
             return None
 
 
@@ -72,13 +72,18 @@ def _last_significant(correlations: Floats, length: int) -> int:
 
 
 def _best_fit(series: Floats) -> tuple[Floats, Floats, float, Floats]:
-    fit = min((_fit(series, p, q) for p, q in candidate_orders(series)), key=lambda fit: fit.aic)
-    if not np.isfinite([fit.aic, *fit.params, *fit.resid]).all():
-        raise ValueError("the likelihood has no finite maximum")
+    fits = (fit for p, q in candidate_orders(series) if (fit := _fit(series, p, q)))
+    if (best := min(fits, key=lambda fit: fit.aic, default=None)) is None:
+        raise ValueError("no order could be fitted")
     # statsmodels adds the moving-average terms where the paper subtracts them.
-    return fit.arparams, -fit.maparams, fit.scale, fit.resid
+    return best.arparams, -best.maparams, best.scale, best.resid
 
 
 def _fit(series: Floats, p: int, q: int) -> Any:
+    """None if this order cannot be fitted, which need not be true of the others."""
     model = ARIMA(series, order=(p, 0, q), trend="n", enforce_invertibility=True, concentrate_scale=True)
-    return model.fit(cov_type="none")
+    try:
+        fit = model.fit(cov_type="none")
+    except np.linalg.LinAlgError:
+        return None
+    return fit if np.isfinite([fit.aic, *fit.params, *fit.resid]).all() else None
