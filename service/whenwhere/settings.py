@@ -134,7 +134,7 @@ class WorkerSettings(EngineSettings, WebSettings, PublisherSettings):
     """A person's state expires this long after its last change."""
     erasure_key: SecretStr | None = None
     """Key for the hashes of erased ids. Default: a random one, kept in Redis."""
-    session_timeout_s: float = Field(default=10, ge=1)
+    session_timeout_s: float = Field(default=6, ge=1)
     """A silent worker loses its partitions after this time."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """Least severe level logged."""

@@ -22,13 +22,24 @@ for i, owner in ipairs(redis.call('HMGET', KEYS[1], unpack(partitions))) do
   if owner ~= expected then return false end
   tokens[2 * i - 1], tokens[2 * i] = partitions[i], renewed
 end
+-- Redis may have gone back to before these parcels were made, which would then be made and applied again.
+for _ = 1, tonumber(take()) do
+  if redis.call('HEXISTS', KEYS[2], take()) == 0 then return false end
+end
+-- Redis undoes nothing if a command fails halfway. This mark then stays, and stops every worker.
+if redis.call('HSETNX', KEYS[1], 'unfinished', 1) == 0 then return false end
 redis.call('HSET', KEYS[1], unpack(tokens))
+
+local function finished(result)
+  redis.call('HDEL', KEYS[1], 'unfinished')
+  return result
+end
 
 for _ = 1, tonumber(take()) do redis.call(list()) end
 
 -- What remains appends check-ins to histories that the worker has not read.
 local overdue = {}
-if position == #ARGV then return overdue end
+if position == #ARGV then return finished(overdue) end
 local user_start, history_start, ttl_ms, first_predictability = take(), take(), take(), take()
 local record_bytes, max_trail = tonumber(take()), tonumber(take())
 while position < #ARGV do
@@ -49,4 +60,4 @@ while position < #ARGV do
   end
   position = position + 2 * count
 end
-return overdue
+return finished(overdue)

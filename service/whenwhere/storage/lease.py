@@ -17,6 +17,9 @@ _MAX_ARGUMENTS = 4000
 class Fenced(Exception):
     """Another worker has claimed a partition, or Redis no longer holds this worker's last commit."""
 
+    def __str__(self) -> str:
+        return "another worker has the partition, or Redis has gone back in time"
+
 
 class Changes:
     """Redis commands to apply together."""
@@ -26,6 +29,8 @@ class Changes:
         self.counts: Counter[str] = Counter()
         self.commands = 0
         self.arguments: list[Any] = []
+        self.consumed: list[str] = []
+        """The names of the parcels that these changes were made from."""
         self.appends: list[Any] = []
         """The last part of the arguments of commit.lua."""
 
@@ -50,6 +55,7 @@ class Lease:
     def __init__(self, store: Store, stage: str, partitions: frozenset[int]) -> None:
         self.partitions = partitions
         self._store = store
+        self._keys = [store.keys.owners, store.keys.table(f"parcels:{stage}")]
         self._fields = [f"{stage}:{partition}" for partition in sorted(partitions)]
         self._commit = store.redis.register_script(_COMMIT)
         self._token = secrets.token_hex(8)
@@ -64,9 +70,16 @@ class Lease:
         for name, count in (+changes.counts).items():
             changes.command("HINCRBY", changes.keys.counts, name, count)
         renewed = secrets.token_hex(8)
-        guard = self._token, renewed, len(self._fields), *self._fields
+        guard = (
+            self._token,
+            renewed,
+            len(self._fields),
+            *self._fields,
+            len(changes.consumed),
+            *changes.consumed,
+        )
         arguments = [*guard, changes.commands, *changes.arguments, *changes.appends]
-        overdue = self._commit(keys=[changes.keys.owners], args=arguments)
+        overdue = self._commit(keys=self._keys, args=arguments)
         if overdue is None:
             raise Fenced
         self._token = renewed

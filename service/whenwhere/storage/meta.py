@@ -11,10 +11,12 @@ from whenwhere.storage.keys import Keys
 
 FORMAT = 1
 REBUILD = "stop all workers and run `whenwhere rebuild`"
-LOST = (
+_RESTORE = f"Restore Redis from a snapshot or a replica, or {REBUILD}."
+_LOST = (
     "Redis holds no state for this service, but Kafka shows that it has processed input: Redis has lost its "
-    f"data, or --redis or --key-prefix is wrong. Restore Redis from a snapshot or a replica, or {REBUILD}."
+    f"data, or --redis or --key-prefix is wrong. {_RESTORE}"
 )
+_TORN = f"A commit failed halfway, on a key or a permission that something else had changed. {_RESTORE}"
 
 
 def check_format(redis: Any, keys: Keys) -> None:
@@ -27,22 +29,31 @@ def check_format(redis: Any, keys: Keys) -> None:
 
 def adopt(redis: Any, keys: Keys, layout: dict[str, Any], has_run: bool) -> bytes:
     """Mark new state with `layout`, or check stored state against it. Returns the stored erasure key."""
-    if not redis.exists(keys.meta) and has_run:
-        raise UserError(LOST)
-    fresh = {"format": FORMAT, "erasure_key": secrets.token_hex(32), "layout": msgspec.json.encode(layout)}
-    meta = redis.hgetall(keys.meta)
+    check_format(redis, keys)
+    meta, torn = redis.pipeline().hgetall(keys.meta).hexists(keys.owners, "unfinished").execute()
+    if not meta and has_run:
+        raise UserError(_LOST)
+    if torn:
+        raise UserError(_TORN)
     if b"rebuilding" in meta:
         raise UserError(
             f"A rebuild has not finished. Wait for it or, if it was interrupted, {REBUILD} again."
         )
     if b"layout" not in meta:
+        fresh = {
+            "format": FORMAT,
+            "erasure_key": secrets.token_hex(32),
+            "layout": msgspec.json.encode(layout),
+        }
         with redis.pipeline() as transaction:
             for field, value in fresh.items():
                 transaction.hsetnx(keys.meta, field, value)
             meta = transaction.hgetall(keys.meta).execute()[-1]
     stored = msgspec.json.decode(meta[b"layout"])
     if changed := [
-        f"{name} is {layout[name]!r} but was {was!r}" for name, was in stored.items() if layout[name] != was
+        f"{name} is {now!r} but was {stored[name]!r}"
+        for name, now in layout.items()
+        if stored.get(name, now) != now
     ]:
         raise UserError(
             f"The state in Redis does not fit this worker: {'; '.join(changed)}. Change that back, or {REBUILD}."

@@ -1,11 +1,16 @@
 """How far the intake has got."""
 
+from typing import TypeAlias
+
 import msgspec
 
 from whenwhere.engine.intake import IntakeState
 from whenwhere.messages.inputs import CheckIn
 from whenwhere.storage.store import Store
 from whenwhere.table import Writes
+
+Marks: TypeAlias = dict[tuple[str, int], tuple[int, int]]
+"""The offset and timestamp of the last record read from each input partition."""
 
 
 class Progress(msgspec.Struct):
@@ -17,6 +22,7 @@ class Progress(msgspec.Struct):
     """How far each has been read, and its invalid messages rejected."""
     held: list[CheckIn] = msgspec.field(default_factory=list)
     """Check-ins from before `offsets` whose time has not come."""
+    marks: Marks = msgspec.field(default_factory=dict)
 
     @classmethod
     def load(cls, store: Store) -> "Progress":

@@ -5,8 +5,8 @@ The overrides of Faust's private names are all here. `tests/streaming/test_faust
 
 import asyncio
 import logging
-from collections.abc import AsyncIterable, Callable, Coroutine
-from typing import Any
+from collections.abc import AsyncIterable, Callable, Coroutine, Mapping
+from typing import Any, TypeAlias
 
 import faust
 from faust.auth import SASLCredentials, SSLCredentials
@@ -15,6 +15,11 @@ from whenwhere.settings import WorkerSettings
 from whenwhere.streaming.connection import client_options
 from whenwhere.streaming.stage import Stage
 from whenwhere.streaming.topics import Topics
+
+_REBALANCE_S = 30
+
+Supervise: TypeAlias = Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
+"""Starts a task whose failure ends the worker."""
 
 
 class App(faust.App):
@@ -32,18 +37,32 @@ class App(faust.App):
 
     async def check_group(self) -> None:
         """Raise what the group coordinator has failed with. Faust never asks, and would hang outside its group."""
+
+        async def check(coordinator: Any) -> None:
+            coordinator.check_errors()
+
+        await self._ask_coordinator(check)
+
+    async def in_group(self) -> bool:
+        """Whether the broker, asked now, says that this worker's assignment stands."""
+
+        async def beat(coordinator: Any) -> bool:
+            # There is no heartbeat task while a rebalance is under way.
+            if coordinator._heartbeat_task is None or coordinator.coordinator_id is None:
+                return False
+            return await coordinator._do_heartbeat() and not coordinator._rejoin_needed_fut.done()
+
+        return bool(await self._ask_coordinator(beat))
+
+    async def _ask_coordinator(self, question: Callable[[Any], Coroutine[Any, Any, object]]) -> object:
         thread = self.consumer._thread
-
-        async def check() -> None:
-            thread._ensure_consumer()._coordinator.check_errors()
-
-        if thread._consumer is not None and thread._consumer._coordinator is not None:
-            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(check(), thread.thread_loop))
+        if thread._consumer is None or thread._consumer._coordinator is None:
+            return None
+        asked = asyncio.run_coroutine_threadsafe(question(thread._consumer._coordinator), thread.thread_loop)
+        return await asyncio.wrap_future(asked)
 
 
-def make_app(
-    settings: WorkerSettings, agents: dict[str, Stage], supervise: Callable[[Coroutine[Any, Any, None]], Any]
-) -> App:
+def make_app(settings: WorkerSettings, agents: Mapping[str, Stage], supervise: Supervise) -> App:
     """An agent for each topic of `agents`, which runs its stage under `supervise` and wakes it at each notice."""
     app = App(
         Topics(settings).worker_group,
@@ -51,6 +70,8 @@ def make_app(
         broker_client_id="whenwhere",
         broker_credentials=_credentials(settings),
         broker_session_timeout=settings.session_timeout_s,
+        broker_request_timeout=max(settings.session_timeout_s, _REBALANCE_S) + 5,
+        broker_rebalance_timeout=_REBALANCE_S,
         broker_heartbeat_interval=settings.session_timeout_s / 10,
         consumer_auto_offset_reset="latest",
         stream_wait_empty=False,
@@ -66,7 +87,7 @@ def make_app(
     return app
 
 
-def _agent(stage: Stage, supervise: Callable[[Coroutine[Any, Any, None]], Any]) -> Any:
+def _agent(stage: Stage, supervise: Supervise) -> Any:
     async def agent(notices: AsyncIterable[bytes]) -> None:
         serving = supervise(stage.serve())
         try:

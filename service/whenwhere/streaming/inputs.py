@@ -1,15 +1,17 @@
 """Reads every partition of the three input topics, each no faster than the merge can use it."""
 
+import asyncio
 import time
 from collections import deque
 from typing import Self
 
 from aiokafka import ConsumerRecord, TopicPartition
-from aiokafka.errors import OffsetOutOfRangeError
+from aiokafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
 
 from whenwhere.errors import UserError
 from whenwhere.settings import ServerSettings
 from whenwhere.storage.meta import REBUILD
+from whenwhere.storage.progress import Marks
 from whenwhere.streaming.connection import new_consumer
 from whenwhere.streaming.merge import SETTLE_S, Lane, Merge
 from whenwhere.streaming.topics import Topics
@@ -18,6 +20,7 @@ _FETCH_BYTES = 2 << 20
 # Also the longest that a resumed partition, or a request for end offsets, queues behind an empty fetch.
 _FETCH_WAIT_MS = 50
 _LOOK_EVERY_S = 0.2
+_TIMEOUT_S = 15
 
 
 class EndOffsets:
@@ -42,18 +45,21 @@ class Inputs:
     def __init__(self, settings: ServerSettings, partitions: list[TopicPartition], ends: EndOffsets) -> None:
         self.partitions = partitions
         self.lanes: dict[TopicPartition, Lane] = {}
+        self.marks: Marks = {}
         self._topics = Topics(settings)
         self._ends = ends
+        self._in_use = asyncio.Lock()
         shares = sum(partition.topic == self._topics.check_ins for partition in partitions)
         self._consumer = new_consumer(
             settings,
             group_id=self._topics.input_group,
             auto_offset_reset="none",
+            request_timeout_ms=_TIMEOUT_S * 1000,
             fetch_max_wait_ms=_FETCH_WAIT_MS,
             max_partition_fetch_bytes=max(_FETCH_BYTES // shares, 1 << 16),
         )
 
-    async def start(self, offsets: dict[tuple[str, int], int]) -> Self:
+    async def start(self, offsets: dict[tuple[str, int], int], marks: Marks) -> Self:
         """Resume at the stored offsets, and at the beginning of any partition that has none."""
         consumer = self._consumer
         await consumer.start()
@@ -65,12 +71,17 @@ class Inputs:
         for tp, offset in offsets.items():
             if tp not in starts or not starts[tp] <= offset <= self.lanes[tp].end:
                 raise _out_of_range(TopicPartition(*tp), offset)
-        for tp, lane in self.lanes.items():
-            consumer.seek(tp, lane.read)
+        self._rewind()
+        await self._recognise({tp: marks[tp] for tp in starts if tp in marks and marks[tp][0] >= starts[tp]})
+        self._rewind()
+        self.marks = dict(marks)
         return self
 
     async def stop(self) -> None:
-        await self._consumer.stop()
+        async with self._in_use:
+            self.lanes = {}
+            # In a task of its own, because it can end in the cancellation of one of its fetches.
+            await asyncio.wait([asyncio.create_task(self._consumer.stop())], timeout=1)
 
     def of(self, topic: str) -> list[Lane]:
         return [lane for tp, lane in self.lanes.items() if tp.topic == topic]
@@ -87,12 +98,8 @@ class Inputs:
         for tp, lane in self.lanes.items():
             wanted = tp.topic == topics.erasures or (not blocked and merge.wants_more(lane))
             (consumer.resume if wanted else consumer.pause)(tp)
-        try:
-            records: dict[TopicPartition, list[ConsumerRecord]] = await consumer.getmany(
-                timeout_ms=wait_s * 1000
-            )
-        except OffsetOutOfRangeError as error:
-            raise _out_of_range(*next(iter(error.args[0].items()))) from None
+        records = await self._fetch(wait_s)
+        self.marks |= {tp: (own[-1].offset, own[-1].timestamp) for tp, own in records.items()}
         for tp, lane in self.lanes.items():
             if tp in records or not lane.drained:
                 # Not the last record's offset: transaction markers and aborted records take offsets too.
@@ -102,7 +109,45 @@ class Inputs:
 
     async def commit(self, offsets: dict[tuple[str, int], int]) -> None:
         """For lag tools only. The offsets that count are the ones stored with the state."""
-        await self._consumer.commit({TopicPartition(*tp): offset for tp, offset in offsets.items()})
+        async with self._in_use:
+            if self.lanes:
+                await self._consumer.commit({TopicPartition(*tp): offset for tp, offset in offsets.items()})
+
+    def _rewind(self) -> None:
+        for tp, lane in self.lanes.items():
+            self._consumer.seek(tp, lane.read)
+
+    async def _fetch(self, wait_s: float) -> dict[TopicPartition, list[ConsumerRecord]]:
+        try:
+            records: dict[TopicPartition, list[ConsumerRecord]] = await self._consumer.getmany(
+                timeout_ms=wait_s * 1000
+            )
+        except OffsetOutOfRangeError as error:
+            raise _out_of_range(*next(iter(error.args[0].items()))) from None
+        return records
+
+    async def _recognise(self, marks: dict[TopicPartition, tuple[int, int]]) -> None:
+        """Read each marked record again: a recreated topic can have the same offsets, but not the same records."""
+        consumer, deadline = self._consumer, time.monotonic() + _TIMEOUT_S
+        for tp, (offset, _) in marks.items():
+            consumer.seek(tp, offset)
+        consumer.resume(*marks)
+        while marks:
+            if time.monotonic() > deadline:
+                raise KafkaTimeoutError
+            records = await self._fetch(_LOOK_EVERY_S)
+            for tp, (offset, timestamp) in list(marks.items()):
+                # Compaction may have removed the record, which then proves nothing.
+                if any(
+                    first.offset == offset and first.timestamp != timestamp
+                    for first in records.get(tp, ())[:1]
+                ):
+                    raise _replaced(
+                        tp, f"holds another record at offset {offset} than the one that was processed"
+                    )
+                if await consumer.position(tp) > offset:
+                    consumer.pause(tp)
+                    del marks[tp]
 
     async def _look(self) -> None:
         asked_at = time.monotonic()
@@ -113,7 +158,11 @@ class Inputs:
 
 
 def _out_of_range(tp: TopicPartition, offset: int) -> UserError:
+    return _replaced(tp, f"no longer holds offset {offset}, where processing stopped")
+
+
+def _replaced(tp: TopicPartition, symptom: str) -> UserError:
     return UserError(
-        f"Partition {tp.partition} of {tp.topic} no longer holds offset {offset}, where processing stopped: "
-        f"retention has passed it, or the topic was recreated. To start again from what the topics hold, {REBUILD}."
+        f"Partition {tp.partition} of {tp.topic} {symptom}: retention has passed it, or the topic was recreated "
+        f"or truncated. To start again from what the topics hold, {REBUILD}."
     )

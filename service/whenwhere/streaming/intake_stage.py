@@ -48,7 +48,7 @@ class IntakeStage(Stage):
         self._intake = Intake(context.settings, places, store.read, progress.state, areas)
         self._rounds_done = -MAX_ROUNDS_WAITING
         self._inputs = Inputs(context.settings, self._input_partitions(), self._ends)
-        await self._inputs.start(progress.offsets)
+        await self._inputs.start(progress.offsets, progress.marks)
         self._merge = Merge(self._inputs.of(context.topics.check_ins), progress.held)
         self._stored_offsets = dict(progress.offsets)
 
@@ -76,6 +76,10 @@ class IntakeStage(Stage):
         else:
             self._busy = False
         return 0
+
+    async def close(self) -> None:
+        await self.report()
+        await super().close()
 
     async def report(self) -> None:
         """Show the lag to Prometheus and to Kafka's own tools."""
@@ -118,7 +122,7 @@ class IntakeStage(Stage):
         if not batch.parcels and not batch.outboxes and offsets == progress.offsets:
             return None
         progress.rounds += bool(batch.parcels)
-        progress.offsets, progress.held = offsets, self._merge.held
+        progress.offsets, progress.held, progress.marks = offsets, self._merge.held, inputs.marks
         progress.validated = {
             tp: max(lane.read, progress.validated.get(tp, 0)) for tp, lane in inputs.lanes.items()
         }

@@ -1,26 +1,60 @@
 """The settings and partition counts that stored state depends on. Changing one needs a rebuild."""
 
+import asyncio
 from hashlib import blake2b
-from typing import Any
 
 import msgspec
 
 from whenwhere.places.scheme import stop_regions
 from whenwhere.settings import WorkerSettings
-from whenwhere.streaming.topics import Topics
+from whenwhere.storage.connection import check_server
+from whenwhere.storage.meta import adopt
+from whenwhere.storage.store import Store
+from whenwhere.streaming.connection import new_consumer
+from whenwhere.streaming.topics import Topics, partitions_of
 
 _SETTINGS = {"topic_prefix", "model", "places", "h3_resolution", "min_visitors"}
 
 
-def layout_of(settings: WorkerSettings, partitions: dict[str, int]) -> dict[str, Any]:
-    topics, regions = Topics(settings), stop_regions(settings)
-    return settings.model_dump(include=_SETTINGS) | {
-        "stops": regions and _digest(sorted(regions.stops)),
-        "stop_reach_m": regions and settings.stop_reach_m,
-        "the number of detect partitions": partitions.get(topics.detect),
-        "the number of predict partitions": partitions.get(topics.predict),
-    }
+class StateCheck:
+    def __init__(
+        self, settings: WorkerSettings, store: Store, partitions: dict[str, int], has_run: bool
+    ) -> None:
+        self._store = store
+        self._topics = Topics(settings)
+        self._has_run = has_run
+        self._key = settings.erasure_key.get_secret_value().encode() if settings.erasure_key else None
+        regions = stop_regions(settings)
+        self._layout = settings.model_dump(include=_SETTINGS) | {
+            "stops": regions and _digest(sorted(regions.stops), 6),
+            "stop_reach_m": regions and settings.stop_reach_m,
+            # Too short to tell a right guess at the key from the many wrong ones that match.
+            "the checksum of erasure_key": self._key and _digest(self._key, 2),
+        }
+        self.follow(partitions)
+
+    def follow(self, partitions: dict[str, int]) -> None:
+        self._layout = self._layout | {
+            "the number of detect partitions": partitions[self._topics.detect],
+            "the number of predict partitions": partitions[self._topics.predict],
+        }
+
+    def __call__(self) -> bytes:
+        """Raises if the stored state is lost, unsafe or does not fit. Returns the key for hashing erased ids."""
+        check_server(self._store.redis)
+        stored_key = adopt(self._store.redis, self._store.keys, self._layout, self._has_run)
+        self._has_run = True
+        return self._key or stored_key
 
 
-def _digest(value: object) -> str:
-    return blake2b(msgspec.json.encode(value), digest_size=6).hexdigest()
+async def has_run(settings: WorkerSettings, partitions: dict[str, int]) -> bool:
+    """Whether Kafka shows that input was processed. A group's offsets expire, so predictions count too."""
+    topics = Topics(settings)
+    async with new_consumer(settings, group_id=topics.input_group) as consumer:
+        predicted = await consumer.end_offsets(partitions_of(partitions, topics.predictions))
+        inputs = partitions_of(partitions, *topics.inputs)
+        return any(predicted.values()) or any(await asyncio.gather(*map(consumer.committed, inputs)))
+
+
+def _digest(value: object, size: int) -> str:
+    return blake2b(msgspec.json.encode(value), digest_size=size).hexdigest()

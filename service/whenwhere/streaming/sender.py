@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import TypeAlias
 
 from aiokafka import AIOKafkaProducer
@@ -19,6 +18,7 @@ Message: TypeAlias = tuple[str, int, bytes | None, bytes | None]
 MAX_BATCH_BYTES = 900_000
 """Under the megabyte that a broker accepts by default."""
 _TIMEOUT_S = 45
+_REQUEST_TIMEOUT_MS = 15_000
 
 
 def java_partition(key: bytes, partitions: int) -> int:
@@ -30,7 +30,7 @@ class Sender:
     def __init__(self, settings: ServerSettings) -> None:
         self._settings = settings
         self._producer: AIOKafkaProducer | None = None
-        self._starting = asyncio.Lock()
+        self._changing = asyncio.Lock()
 
     async def send(self, messages: Iterable[Message]) -> None:
         """Returns once all in-sync replicas have every message. After an error, any of them may have arrived."""
@@ -39,36 +39,48 @@ class Sender:
             by_partition[message[:2]].append(message)
         if not by_partition:
             return
+        failure = None
         try:
-            async with asyncio.timeout(_TIMEOUT_S):
+            async with asyncio.timeout(_TIMEOUT_S), asyncio.TaskGroup() as sends:
                 producer = await self._started()
-                await asyncio.gather(
-                    *(_send_to(producer, *target, own) for target, own in by_partition.items())
-                )
-        except (KafkaError, TimeoutError) as error:
+                for target, own in by_partition.items():
+                    sends.create_task(_send_to(producer, *target, own))
+        except* (KafkaError, TimeoutError) as errors:
             # An idempotent producer retries without end, and after a fatal error never works again.
             await self.aclose()
-            raise KafkaError(f"messages were not delivered: {type(error).__name__}") from None
+            failure = type(errors.exceptions[0]).__name__
+        if failure:
+            raise KafkaError(f"messages were not delivered: {failure}")
 
     async def aclose(self) -> None:
-        producer, self._producer = self._producer, None
-        if producer:
-            with suppress(KafkaError, TimeoutError):
-                await asyncio.wait_for(producer.stop(), 1)
-            await producer.client.close()
+        """Drop whatever is not yet sent, which must not turn up later among newer messages."""
+        async with self._changing:
+            producer, self._producer = self._producer, None
+            if producer:
+                # `stop` would wait for every message, and cancelling it would leave the retries running.
+                producer._closed = True
+                if retrying := producer._sender.sender_task:
+                    retrying.cancel()
+                    await asyncio.wait([retrying])
+                await producer.client.close()
 
     async def _started(self) -> AIOKafkaProducer:
-        async with self._starting:
+        async with self._changing:
             if self._producer is None:
                 options = client_options(self._settings)
                 self._producer = AIOKafkaProducer(
-                    **options, enable_idempotence=True, max_batch_size=MAX_BATCH_BYTES
+                    **options,
+                    enable_idempotence=True,
+                    max_batch_size=MAX_BATCH_BYTES,
+                    request_timeout_ms=_REQUEST_TIMEOUT_MS,
                 )
                 await self._producer.start()
             return self._producer
 
 
 async def _send_to(producer: AIOKafkaProducer, topic: str, partition: int, messages: list[Message]) -> None:
+    # An outbox can outlive its topic, whose successor may have fewer partitions.
+    partition %= len(await producer.partitions_for(topic))
     batch = producer.create_batch()
     for _, _, key, value in messages:
         while batch.append(key=key, value=value, timestamp=None) is None:

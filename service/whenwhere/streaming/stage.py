@@ -12,7 +12,7 @@ After any trouble with Redis or Kafka a stage forgets all it holds in memory and
 import asyncio
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -27,11 +27,13 @@ from whenwhere.storage import parcels
 from whenwhere.storage.lease import Changes, Fenced, Lease
 from whenwhere.storage.store import Store
 from whenwhere.streaming import metrics
+from whenwhere.streaming.corrections import as_stored
 from whenwhere.streaming.sender import Message, Sender
 from whenwhere.streaming.topics import Topics
 
 SWEEP_S = 1.0
 """How often an idle stage looks for work that it was not told of, and checks that it still holds its lease."""
+_RETRY_S = 0.25
 
 _log = structlog.get_logger()
 _decode_outbox = msgspec.msgpack.Decoder(list[Message]).decode
@@ -43,14 +45,15 @@ class Context:
 
     settings: WorkerSettings
     store: Store
-    sender: Sender
     topics: Topics
     partitions: dict[str, int]
     """By topic."""
     check_state: Callable[[], bytes]
     """Raises if the stored state is lost or does not fit; returns the key for hashing erased ids."""
-    notify: Callable[[str, Iterable[int]], Awaitable[None]]
-    """Tells the owners of a stage's partitions that parcels wait for them."""
+    notices: Callable[[str, set[int]], list[Message]]
+    """Wakes this worker's stage of that name; returns what tells the partitions' other owners of their parcels."""
+    in_group: Callable[[], Awaitable[bool]]
+    """Asks Kafka whether this worker's assignment still stands."""
 
 
 class Batch(Changes):
@@ -77,6 +80,12 @@ class Stage(ABC):
         self.last_turn = time.monotonic()
         self._lease: Lease | None = None
         self._checked_at = 0.0
+        self._loaded = False
+        self._trouble: str | None = None
+        self._sender = Sender(context.settings)
+        self._fetched: list[parcels.Ticket] = []
+        self._in_doubt: set[Message] = set()
+        """Predictions that may have reached Kafka after this stage lost their partitions."""
 
     @abstractmethod
     async def load(self, partitions: frozenset[int]) -> None: ...
@@ -89,23 +98,35 @@ class Stage(ABC):
         """Do some work. Returns how long to wait, unless woken, before the next step."""
 
     @property
-    def ready(self) -> bool:
-        return self.assigned is not None and self.assigned == self.partitions
+    def problem(self) -> str | None:
+        """Why the stage is not working, if it is not."""
+        claimed = self.assigned == self.partitions and (self._loaded or not self.assigned)
+        return self._trouble or (None if claimed else "partitions are not claimed")
 
     @property
     def partitions(self) -> frozenset[int]:
         return self._lease.partitions if self._lease else frozenset()
 
+    def assign(self, partitions: frozenset[int] | None) -> None:
+        self.assigned, self._checked_at = partitions, 0.0
+        self.woken.set()
+
     async def serve(self) -> None:
+        # Faust restarts an agent by cancelling it, which may leave a batch half done.
+        await self.release()
         while True:
             self.woken.clear()
             async with self.working:
                 self.last_turn = time.monotonic()
                 try:
                     pause_s = await self._turn()
+                    self._trouble = None
                 except (Fenced, redis.RedisError, KafkaError, TimeoutError) as error:
-                    pause_s = await self._recover(error)
-            if pause_s:
+                    await self._recover(error)
+                    pause_s = 0
+            if self._trouble:
+                await asyncio.sleep(_RETRY_S)
+            elif pause_s:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(pause_s):
                         await self.woken.wait()
@@ -115,14 +136,16 @@ class Stage(ABC):
         batch = await asyncio.to_thread(self._work_and_commit, work, arguments)
         if batch:
             metrics.record(batch.counts)
-            await self.context.notify(self.next_stage, {ticket.partition for ticket in batch.parcels})
-            await self._send(batch.outboxes)
+            notices = self.context.notices(self.next_stage, {ticket.partition for ticket in batch.parcels})
+            await self._send(batch.outboxes, notices)
         return batch
 
     def fetch(self, tickets: list[parcels.Ticket]) -> list[bytes]:
+        """The batch will commit only if these parcels are still there."""
         fetched = [parcel for parcel in parcels.fetch(self.store, self.name, tickets) if parcel]
         if len(fetched) < len(tickets):
             raise Fenced
+        self._fetched += tickets
         return fetched
 
     def commit(self, changes: Changes) -> list[str]:
@@ -131,31 +154,46 @@ class Stage(ABC):
         return self._lease.commit(changes)
 
     async def release(self) -> None:
-        self._lease = None
+        self._lease, self._loaded = None, False
         await self.unload()
 
+    async def close(self) -> None:
+        await self.release()
+        await self._sender.aclose()
+
     async def _turn(self) -> float:
+        await self._correct()
         assigned = self.assigned
         if assigned is not None and assigned != self.partitions:
             await self.release()
             if assigned:
+                # A worker that was frozen or cut off must not take partitions back from their new owner.
+                if not await self.context.in_group() or self.assigned is not assigned:
+                    return 0.05
                 await self._claim(assigned)
         if self.assigned is None or not self._lease:
             return SWEEP_S
-        if time.monotonic() - self._checked_at >= SWEEP_S:
-            await asyncio.to_thread(self._lease.check)
-            self._checked_at = time.monotonic()
+        await self._confirm_lease()
         return await self.step()
 
     async def _claim(self, partitions: frozenset[int]) -> None:
-        await asyncio.to_thread(self.context.check_state)
+        self._checked_at = time.monotonic()
         self._lease = await asyncio.to_thread(Lease, self.store, self.name, partitions)
+        # Only now: whatever happens to the state after this check also takes the lease with it.
+        await asyncio.to_thread(self.context.check_state)
         left = await asyncio.to_thread(self.store.read, f"outbox:{self.name}", list(partitions))
-        await self._send({p: _decode_outbox(box) for p, box in zip(partitions, left, strict=True) if box})
+        await self._send({p: _decode_outbox(box) for p, box in zip(partitions, left, strict=True) if box}, [])
         await self.load(partitions)
+        self._loaded = True
         _log.info("partitions claimed", stage=self.name, partitions=sorted(partitions))
 
+    async def _confirm_lease(self) -> None:
+        if self._lease and (now := time.monotonic()) - self._checked_at >= SWEEP_S:
+            await asyncio.to_thread(self._lease.check)
+            self._checked_at = now
+
     def _work_and_commit(self, work: Callable[..., Batch | None], arguments: tuple[Any, ...]) -> Batch | None:
+        self._fetched = []
         try:
             batch = work(*arguments)
         except Exception:
@@ -169,17 +207,36 @@ class Stage(ABC):
                 {f"outbox:{self.name}": {p: msgspec.msgpack.encode(box) for p, box in batch.outboxes.items()}}
             )
             batch.write(parcels.stored(self.next_stage, batch.parcels))
+            batch.consumed = list(map(str, self._fetched))
             self.commit(batch)
         return batch
 
-    async def _send(self, outboxes: dict[int, list[Message]]) -> None:
-        if outboxes:
-            await self.context.sender.send(message for box in outboxes.values() for message in box)
-            changes = Changes(self.store)
-            changes.write({f"outbox:{self.name}": dict.fromkeys(outboxes, b"")})
+    async def _send(self, outboxes: dict[int, list[Message]], notices: list[Message]) -> None:
+        if not outboxes:
+            return await self._sender.send(notices)
+        await self._confirm_lease()
+        messages = [message for box in outboxes.values() for message in box]
+        changes = Changes(self.store)
+        changes.write({f"outbox:{self.name}": dict.fromkeys(outboxes, b"")})
+        try:
+            await self._sender.send(notices + messages)
             await asyncio.to_thread(self.commit, changes)
+        except Exception:
+            self._in_doubt.update(
+                message for message in messages if message[0] == self.context.topics.predictions
+            )
+            raise
 
-    async def _recover(self, error: Exception) -> float:
+    async def _correct(self) -> None:
+        """Send people's stored predictions until they are what was last sent; any newer one then follows it."""
+        sent: set[Message] = set()
+        while self._in_doubt:
+            key = await asyncio.to_thread(self.context.check_state)
+            sent = await asyncio.to_thread(as_stored, self.store, key, self._in_doubt) - sent
+            self._in_doubt = sent
+            await self._sender.send(sent)
+
+    async def _recover(self, error: Exception) -> None:
         cause = (
             "fenced"
             if isinstance(error, Fenced)
@@ -187,11 +244,12 @@ class Stage(ABC):
             if isinstance(error, redis.RedisError)
             else "kafka"
         )
-        _log.warning(
-            "going back to the stored state", stage=self.name, cause=cause, error=type(error).__name__
-        )
+        trouble = f"{cause}: {str(error) or type(error).__name__}"
+        if trouble != self._trouble:
+            _log.warning("going back to the stored state", stage=self.name, cause=cause, error=trouble)
+        self._trouble = trouble
         metrics.RECOVERIES.labels(cause).inc()
+        if cause == "redis":
+            # After a failover the old connections lead to a replica, and the name to the new primary.
+            self.store.redis.connection_pool.disconnect(inuse_connections=False)
         await self.release()
-        # A worker that was frozen needs a heartbeat or two to learn that its partitions have moved on.
-        await asyncio.sleep(self.context.settings.session_timeout_s / 4 if cause == "fenced" else 0.5)
-        return 0
