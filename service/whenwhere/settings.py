@@ -46,7 +46,7 @@ class PlaceSettings(Settings):
     places: Literal["cells", "venues"] = "cells"
     """With "venues", a check-in that names a venue counts for that venue."""
     stops: Annotated[tuple[FilePath, ...], NoDecode, BeforeValidator(_comma_separated)] = ()
-    """GTFS stops.txt; a place is then the nearest stop. Repeatable."""
+    """GTFS stops.txt; a place is then the nearest stop. Repeat the flag, or use commas in the variable."""
     stop_reach_m: float = Field(default=2000, gt=0)
     """Further than this from every stop, a place is an H3 cell."""
     h3_resolution: int = Field(default=9, ge=0, le=12)
@@ -57,7 +57,7 @@ class ModelSettings(Settings):
     """The forecasts."""
 
     model: Literal["adaptive", "paper"] = "adaptive"
-    """The forecasting model."""
+    """The forecasting model: "adaptive", or "paper" for the published one."""
     weights: FilePath | None = None
     """A file written by `whenwhere fit`, in place of the shipped weights."""
     top_places: int = Field(default=20, ge=1, le=100)
@@ -98,7 +98,7 @@ class ServerSettings(Settings):
     kafka_key_file: Path | None = None
     """Key of the client certificate."""
     kafka_sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
-    """SASL mechanism for Kafka."""
+    """SASL mechanism for Kafka: PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."""
     kafka_username: str = ""
     """SASL user name."""
     kafka_password: SecretStr = SecretStr("")
@@ -137,4 +137,4 @@ class WorkerSettings(EngineSettings, WebSettings, PublisherSettings):
     session_timeout_s: float = Field(default=6, ge=1)
     """A silent worker loses its partitions after this time."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    """Least severe level logged."""
+    """Least severe level logged: debug, info, warning or error."""

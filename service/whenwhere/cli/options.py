@@ -42,10 +42,14 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _option(name: str, field: FieldInfo) -> Callable[[Command], Command]:
+def shown_default(field: FieldInfo) -> str:
     default = field.default.get_secret_value() if isinstance(field.default, SecretStr) else field.default
-    text = field.description if default in (None, (), "") else f"{field.description}  [default: {default}]"
+    return "" if default in (None, (), "") else str(default)
+
+
+def _option(name: str, field: FieldInfo) -> Callable[[Command], Command]:
+    text = f"{field.description}  [default: {default}]" if (default := shown_default(field)) else field.description
     if field.annotation is bool:
         return click.option(_flag(name), is_flag=True, default=None, help=field.description)
     metavar = "|".join(get_args(field.annotation)) if get_origin(field.annotation) is Literal else "VALUE"
-    return click.option(_flag(name), metavar=metavar, multiple=default == (), help=text)
+    return click.option(_flag(name), metavar=metavar, multiple=field.default == (), help=text)

@@ -64,5 +64,9 @@ def read_status(store: Store, spans: dict[TopicPartition, Span]) -> Status:
 
 
 async def count_workers(settings: ServerSettings, admin: AIOKafkaAdminClient) -> int:
-    [response] = await admin.describe_consumer_groups([Topics(settings).worker_group])
+    group = Topics(settings).worker_group
+    # A new cluster has no coordinator to ask about a group until some group has formed.
+    if group not in (listed[0] for listed in await admin.list_consumer_groups()):
+        return 0
+    [response] = await admin.describe_consumer_groups([group])
     return len(response.to_object()["groups"][0]["members"])
