@@ -8,12 +8,14 @@ from numba import njit
 from whenwhere.forecast.adaptive.coefficients import Coefficients, Floats, Weight
 from whenwhere.forecast.adaptive.evidence import (
     END,
+    FAST,
     HOUR_S,
     LAST_SEQ,
     STANDING,
     Friends,
     age_of,
     fade,
+    map_around,
     offset_km,
 )
 from whenwhere.forecast.companions import strength
@@ -21,6 +23,7 @@ from whenwhere.forecast.history import MEETING, Records
 from whenwhere.forecast.model import Situation
 
 LISTED = 5
+_LATEST_RECORDS = 16
 
 
 class CompanyWeights(Coefficients):
@@ -57,20 +60,21 @@ def likely_company(situation: Situation, friends: Friends, weights: Floats) -> l
     return [(friend, 1 / (1 + exp(min(-score, 700)))) for score, friend in known[:LISTED]]
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, **FAST)
 def _features(records: Records, ties: Floats, here: int, at: int, size: int) -> Floats:
     rows, seq, total, start = np.zeros(len(ties), FEATURES), 0.0, 0.5, 0
+    around = map_around(here)
     for tie in ties:
         seq = max(seq, tie[LAST_SEQ])
     for tie in ties:
         total += strength(tie[STANDING], seq)
     for friend, tie in enumerate(ties):
         row, end, activity = rows[friend], int(tie[END]), 0.3
-        for record in records[start:end]:
+        for record in records[max(start, end - _LATEST_RECORDS) : end]:
             if not record["flags"] & MEETING:
                 activity += fade(age_of(record, at), 10 * HOUR_S)
         if end > start:
-            north_km, east_km = offset_km(here, records[end - 1]["place"])
+            north_km, east_km = offset_km(around, records[end - 1]["place"])
             row["distance"] = log(1 + hypot(north_km, east_km) / 10)
         row["constant"] = 1
         row["strength"] = log(strength(tie[STANDING], seq) + 0.1)

@@ -17,6 +17,10 @@ HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 WEEK_S = 7 * DAY_S
 END, STANDING, LAST_SEQ = range(3)
+FAST = {"error_model": "numpy", "fastmath": {"arcp", "reassoc", "contract"}}
+"""Compiler options: no check before each division, and freedom to reorder arithmetic."""
+INLINED = FAST | {"forceinline": True, "_nrt": False}
+"""For a helper that allocates nothing. Counting references to its arrays would cost more than its work."""
 
 _KM_PER_DEGREE = radians(EARTH_RADIUS_M / 1000)
 
@@ -39,7 +43,7 @@ def friends_of(situation: Situation) -> Friends:
     return Friends(np.frombuffer(b"".join(logs.values()), RECORD), np.array(ties, np.float64).reshape(-1, 3))
 
 
-@register_jitable
+@register_jitable(**INLINED)
 def fade(age_s: float, half_life_s: float) -> float:
     """Falls from one to a half in `half_life_s`. It costs less than an exponential and forgets more slowly.
 
@@ -51,17 +55,23 @@ def fade(age_s: float, half_life_s: float) -> float:
     return root * root
 
 
-@register_jitable
+@register_jitable(**INLINED)
 def age_of(record: np.void, at: int) -> int:
     """Seconds. Zero for a record from after `at`, which a late check-in or a faster worker can bring."""
     return max(at - int(np.int64(record["time"])), 0)
 
 
-@register_jitable
-def offset_km(origin: int, place: int) -> tuple[float, float]:
-    """North and east on a flat map around `origin`: exact enough nearby, and far is far."""
-    lat, lon = centre(origin)
-    other_lat, other_lon = centre(place)
-    east = other_lon - lon
+@register_jitable(**INLINED)
+def map_around(place: int) -> tuple[float, float, float]:
+    """A flat map: exact enough nearby, and what is far stays far. Its origin, and km per degree east."""
+    lat, lon = centre(place)
+    return lat, lon, _KM_PER_DEGREE * cos(radians(lat))
+
+
+@register_jitable(**INLINED)
+def offset_km(around: tuple[float, float, float], place: int) -> tuple[float, float]:
+    """North and east of the map's origin."""
+    lat, lon = centre(place)
+    east = lon - around[1]
     east -= 360 * ((east > 180) - (east < -180))
-    return (other_lat - lat) * _KM_PER_DEGREE, east * _KM_PER_DEGREE * cos(radians(lat))
+    return (lat - around[0]) * _KM_PER_DEGREE, east * around[2]

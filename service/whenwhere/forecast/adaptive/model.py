@@ -14,7 +14,7 @@ FRIENDS_READ = 8
 
 
 class AdaptiveModel:
-    friend_records = 96
+    friend_records = 128
 
     def __init__(self, settings: ModelSettings, weights: Weights) -> None:
         self._top = settings.top_places

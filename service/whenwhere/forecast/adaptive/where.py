@@ -9,15 +9,16 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from whenwhere.forecast.adaptive.coefficients import Floats
-from whenwhere.forecast.adaptive.evidence import Friends
+from whenwhere.forecast.adaptive.evidence import FAST, INLINED, Friends
 from whenwhere.forecast.adaptive.where_features import WhereWeights, features
 from whenwhere.forecast.adaptive.where_tally import tally
 from whenwhere.forecast.history import Records
 from whenwhere.forecast.model import REASONS, Situation
+from whenwhere.places.local_time import hour_of_week
 
 _HABIT, _RECENT, _FRIENDS, _NEARBY = map(REASONS.index, ("habit", "recent", "friends", "nearby"))
 _FIRST_OF_FRIENDS, _FIRST_NEARBY, _FIRST_OTHER = map(
-    list(WhereWeights.model_fields).index, ("friends", "distance", "here")
+    list(WhereWeights.model_fields).index, ("friend_weeks", "distance", "here")
 )
 
 
@@ -28,10 +29,10 @@ class Candidates(NamedTuple):
 
 def candidates(situation: Situation, friends: Friends) -> Candidates:
     tallies = tally(situation.history, *friends, situation.hotspots, situation.place, int(situation.at))
-    return Candidates(tallies, features(tallies))
+    return Candidates(tallies, features(tallies, hour_of_week(situation.at, situation.zone)))
 
 
-@njit(cache=True, error_model="numpy", fastmath={"reassoc"})
+@njit(cache=True, **FAST)
 def rank(
     tallies: Records, rows: Floats, weights: Floats, top: int
 ) -> tuple[NDArray[np.int64], Floats, NDArray[np.uint8]]:
@@ -52,7 +53,7 @@ def rank(
     return places, probabilities, reasons
 
 
-@register_jitable(fastmath={"reassoc"})
+@register_jitable(**INLINED)
 def _score(rows: Floats, i: int, weights: Floats, start: int, stop: int) -> float:
     score = 0.0
     for column in range(start, stop):
@@ -73,14 +74,20 @@ def _best(scores: Floats, top: int) -> NDArray[np.int64]:
     return best[:-1]
 
 
-@register_jitable
+@register_jitable(**INLINED)
 def _reason(evidence: np.void, rows: Floats, i: int, weights: Floats) -> int:
-    """The group of features that adds most to the score, of those with anything to say."""
+    """The person's own visits where they are repeated or fresh; otherwise what adds most to the score."""
+    if evidence["weeks"] > 1:
+        return _HABIT
+    if evidence["recent"] > 0.25 or i == 0:
+        return _RECENT
     own = _score(rows, i, weights, 0, _FIRST_OF_FRIENDS) if evidence["weeks"] else -np.inf
-    friends = _score(rows, i, weights, _FIRST_OF_FRIENDS, _FIRST_NEARBY) if evidence["friends"] else -np.inf
-    # Being around the person's own haunts or popular does not make a place on another continent nearby.
+    friends = (
+        _score(rows, i, weights, _FIRST_OF_FRIENDS, _FIRST_NEARBY) if evidence["friend_weeks"] else -np.inf
+    )
+    # Only what is within a few kilometres, or a hotspot of the region, can be called nearby.
     close = rows[i, _FIRST_NEARBY] < 0 or evidence["heat"]
     nearby = _score(rows, i, weights, _FIRST_NEARBY, _FIRST_OTHER) if close else -np.inf
-    if own >= max(friends, nearby):
-        return _RECENT if 3 * evidence["recent"] >= evidence["visits"] else _HABIT
-    return _FRIENDS if friends >= nearby else _NEARBY
+    if own > max(friends, nearby):
+        return _HABIT
+    return _FRIENDS if friends > nearby else _NEARBY

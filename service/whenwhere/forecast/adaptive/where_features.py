@@ -1,13 +1,15 @@
 """The features of a candidate place, and their weights."""
 
 from math import log, sqrt
+from typing import TypeAlias
 
 import numpy as np
 from numba import njit
 from numba.extending import register_jitable
+from numpy.typing import NDArray
 
 from whenwhere.forecast.adaptive.coefficients import Coefficients, Floats, Weight
-from whenwhere.forecast.adaptive.evidence import offset_km
+from whenwhere.forecast.adaptive.evidence import FAST, INLINED, map_around, offset_km
 from whenwhere.forecast.history import Records
 
 
@@ -22,15 +24,13 @@ class WhereWeights(Coefficients):
     """Share of their last few meetings, without the root."""
     soon: Weight
     """Share of their check-ins at the coming hours of the day."""
-    ahead: Weight
-    """Share of their check-ins on the coming days of the week."""
+    weekend: Weight
+    """Count of their meetings, as far as the next is likely to fall on a weekend."""
 
-    friends: Weight
-    """Count of friends who have been there."""
-    friend_visits: Weight
-    """Count of friends' check-ins, by strength of tie."""
+    friend_weeks: Weight
+    """Count of different weeks in which friends were there, by strength of tie."""
     friends_soon: Weight
-    """The same at the coming hours of the day."""
+    """Count of their check-ins at the coming hours of the day, by strength of tie."""
     friends_next: Weight
     """Share of friends' moves on from the present place."""
 
@@ -38,8 +38,10 @@ class WhereWeights(Coefficients):
     """Logarithm of the distance from the present place."""
     near_recent: Weight
     """How much of the person's last few days was within a walk of it."""
+    district: Weight
+    """How much of them was within a few kilometres."""
     near_friends: Weight
-    """How much of their friends' last few hours was."""
+    """How much of their friends' last few hours was within a walk."""
     heat: Weight
     """Count of everyone's meetings there."""
     busy: Weight
@@ -51,6 +53,10 @@ class WhereWeights(Coefficients):
     """It is the present place."""
     public: Weight
     """Several people have been there, so it is unlikely to be a home."""
+    popular: Weight
+    """Count of check-ins, theirs and their friends' together."""
+    popular_seasoned: Weight
+    """Its change with the count of the person's meetings."""
 
     elsewhere: Weight
     """The score of "none of these"."""
@@ -66,24 +72,32 @@ class WhereWeights(Coefficients):
     """With the share of their check-ins that were far from here."""
 
 
+_Singles: TypeAlias = NDArray[np.float32]
+
 FEATURES = WhereWeights.row()
 _COLUMNS = len(WhereWeights.model_fields)
 _WALK_KM = 0.5
+_DISTRICT_KM = 3.0
 _FAR_KM = 100
+_WEEKEND_H = 4 * 24 + 17, 7 * 24
+_TYPICAL_GAP_H = 24
 
 
-@njit(cache=True, error_model="numpy")
-def features(tallies: Records) -> Floats:
+@njit(cache=True, **FAST)
+def features(tallies: Records, hour_of_week: int) -> Floats:
     """A row for each tally, and a last one for "none of these"."""
     count = len(tallies)
-    north_km, east_km = np.empty(count), np.empty(count)
+    north_km, east_km = np.empty(count, np.float32), np.empty(count, np.float32)
+    around = map_around(tallies[0]["place"])
     for i in range(count):
-        north_km[i], east_km[i] = offset_km(tallies[0]["place"], tallies[i]["place"])
-    near_recent = _nearness(tallies["recent"], north_km, east_km)
-    near_friends = _nearness(tallies["friends_now"], north_km, east_km)
-    meetings, soon, ahead = _total(tallies["meetings"]), _total(tallies["soon"]), _total(tallies["ahead"])
+        north_km[i], east_km[i] = offset_km(around, tallies[i]["place"])
+    near_recent = _nearness(tallies["recent"], north_km, east_km, _WALK_KM)
+    district = _nearness(tallies["recent"], north_km, east_km, _DISTRICT_KM)
+    near_friends = _nearness(tallies["friends_now"], north_km, east_km, _WALK_KM)
+    meetings, soon = _total(tallies["meetings"]), _total(tallies["soon"])
     moves, visits = _total(tallies["friends_next"]), _total(tallies["visits"])
-    bustle = log(_total(tallies["busy"]) + 0.5)
+    weekend = _weekend_chance(hour_of_week)
+    bustle, seasoned = log(_total(tallies["busy"]) + 0.5), log(meetings / 5)
 
     rows = np.zeros(count + 1, FEATURES)
     rest = rows[count]
@@ -93,19 +107,21 @@ def features(tallies: Records) -> Floats:
         row["meetings"] = _count(tally["meetings"], 0.5)
         row["streak"] = tally["streak"]
         row["soon"] = sqrt(tally["soon"] / soon)
-        row["ahead"] = sqrt(tally["ahead"] / ahead)
-        row["friends"] = _count(tally["friends"], 0.5)
-        row["friend_visits"] = _count(tally["friend_visits"], 0.1)
+        row["weekend"] = row["meetings"] * weekend
+        row["friend_weeks"] = _count(tally["friend_weeks"], 0.1)
         row["friends_soon"] = _count(tally["friends_soon"], 0.1)
         row["friends_next"] = sqrt(tally["friends_next"] / moves)
-        row["distance"] = log((distance_km + 0.3) / 3)
+        row["distance"] = log(np.float32(distance_km / 3 + 0.1))
         row["near_recent"] = _count(near_recent[i], 0.03)
+        row["district"] = _count(district[i], 0.03)
         row["near_friends"] = _count(near_friends[i], 0.03)
         row["heat"] = _count(tally["heat"], 0.5)
         row["busy"] = tally["busy"]
         row["festival"] = tally["busy"] * bustle
         row["here"] = i == 0
         row["public"] = tally["public"]
+        row["popular"] = _count(tally["visits"] + tally["friend_visits"], 1)
+        row["popular_seasoned"] = row["popular"] * seasoned
         rest["elsewhere_away"] += (distance_km > _FAR_KM) * tally["visits"] / visits
     rest["elsewhere"] = 1
     rest["elsewhere_visits"] = log(visits)
@@ -115,26 +131,36 @@ def features(tallies: Records) -> Floats:
     return rows.view(np.float64).reshape(count + 1, _COLUMNS)
 
 
-@register_jitable
+@register_jitable(**INLINED)
+def _weekend_chance(hour_of_week: int) -> float:
+    """Roughly, that the next meeting falls between this Friday evening and Monday."""
+    start_h, end_h = max(_WEEKEND_H[0] - hour_of_week, 0), _WEEKEND_H[1] - hour_of_week
+    return end_h / (end_h + _TYPICAL_GAP_H) - start_h / (start_h + _TYPICAL_GAP_H)
+
+
+@register_jitable(**INLINED)
 def _total(counts: Floats) -> float:
     """With half an unseen event, so that one visit is not the whole of a share."""
-    return float(counts.sum()) + 0.5
+    total = 0.5
+    for count in counts:
+        total += count
+    return total
 
 
-@register_jitable(error_model="numpy")
+@register_jitable(**INLINED)
 def _count(count: float, unit: float) -> float:
-    return log(1 + count / unit) if count else 0.0
+    return log(np.float32(1 + count / unit)) if count else 0.0
 
 
-@register_jitable(error_model="numpy")
-def _nearness(counts: Floats, north_km: Floats, east_km: Floats) -> Floats:
+@register_jitable(**FAST)
+def _nearness(counts: Floats, north_km: _Singles, east_km: _Singles, reach_km: float) -> _Singles:
     """For each place, the share of `counts` around it. Ignoring small shares keeps the cost linear."""
-    nearness, total = np.zeros(len(counts)), _total(counts)
+    nearness, total = np.zeros(len(counts), np.float32), _total(counts)
+    reach_km2 = np.float32(reach_km**2)
     for source in range(len(counts)):
-        share = counts[source] / total
-        if share > 0.02:
-            north, east = north_km[source], east_km[source]
+        if counts[source] > 0.02 * total:
+            north, east, share = north_km[source], east_km[source], np.float32(counts[source] / total)
             for i in range(len(counts)):
-                squared_km2 = (north_km[i] - north) ** 2 + (east_km[i] - east) ** 2
-                nearness[i] += share * _WALK_KM**2 / (_WALK_KM**2 + squared_km2)
+                up, across = north_km[i] - north, east_km[i] - east
+                nearness[i] += share * reach_km2 / (reach_km2 + up * up + across * across)
     return nearness

@@ -8,18 +8,29 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from whenwhere.forecast.adaptive.coefficients import Floats
-from whenwhere.forecast.adaptive.evidence import DAY_S, END, HOUR_S, LAST_SEQ, STANDING, WEEK_S, age_of, fade
+from whenwhere.forecast.adaptive.evidence import (
+    DAY_S,
+    END,
+    FAST,
+    HOUR_S,
+    INLINED,
+    LAST_SEQ,
+    STANDING,
+    WEEK_S,
+    age_of,
+    fade,
+)
 from whenwhere.forecast.companions import strength
 from whenwhere.forecast.history import MEETING, PUBLIC, Records
 from whenwhere.places.hotspots import HALF_LIFE_S
 
-_OWN = ["weeks", "meetings", "streak", "visits", "recent", "soon", "ahead"]
-_OF_FRIENDS = ["friends", "friend_visits", "friends_soon", "friends_next", "friends_now"]
+_OWN = ["weeks", "meetings", "streak", "visits", "recent", "soon"]
+_OF_FRIENDS = ["friend_weeks", "friend_visits", "friends_soon", "friends_next", "friends_now"]
 TALLY = np.dtype(
     [("place", np.int64), ("last_week", np.int32), ("last_friend", np.int32)]
     + [(name, np.float64) for name in (*_OWN, *_OF_FRIENDS, "heat", "busy", "public")]
 )
-"""Faded counts for one place. The `last_` fields let a week or a friend count once."""
+"""Faded counts for one place. The `last_` fields let each person's week count once."""
 
 _BLANK = np.zeros(1, TALLY)
 _OWN_HALF_LIFE_S = 60 * DAY_S
@@ -30,7 +41,7 @@ _ARRIVAL_S = 1800
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15 - (1 << 64)
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, **FAST)
 def tally(history: Records, friends: Records, ties: Floats, hotspots: Records, here: int, at: int) -> Records:
     """A `TALLY` row for `here`, then for each place the person has been to and each public one."""
     most = len(history) + len(friends) + len(hotspots) + 2
@@ -51,7 +62,7 @@ def tally(history: Records, friends: Records, ties: Floats, hotspots: Records, h
     return rows[1 : rows[0]["place"] + 1]
 
 
-@register_jitable(error_model="numpy")
+@register_jitable(**INLINED)
 def _add_own(history: Records, here: int, at: int, slots: NDArray[np.int32], rows: Records) -> None:
     turn = 1 - _STREAK_DECAY
     for index in range(len(history) - 1, -1, -1):
@@ -72,10 +83,9 @@ def _add_own(history: Records, here: int, at: int, slots: NDArray[np.int32], row
             row["visits"] += weight
             row["recent"] += fade(age_s, 3 * DAY_S)
             row["soon"] += weight * _in_coming_hours(age_s)
-            row["ahead"] += weight * fade((-age_s) % WEEK_S, 30 * HOUR_S)
 
 
-@register_jitable(error_model="numpy")
+@register_jitable(**INLINED)
 def _add_friends(
     records: Records, ties: Floats, here: int, at: int, slots: NDArray[np.int32], rows: Records
 ) -> None:
@@ -91,14 +101,14 @@ def _add_friends(
             record = records[index]
             public, age_s = record["flags"] & PUBLIC != 0, age_of(record, at)
             row = rows[_row_of(record["place"], public, slots, rows)]
-            weight = fade(age_s, _FRIEND_HALF_LIFE_S)
+            weight, week = fade(age_s, _FRIEND_HALF_LIFE_S), age_s // WEEK_S + 1
             if public:
                 row["public"] = 1
-            if row["last_friend"] != friend + 1:
-                row["last_friend"] = friend + 1
-                row["friends"] += weight
+            if row["last_week"] != week or row["last_friend"] != friend + 1:
+                row["last_week"], row["last_friend"] = week, friend + 1
+                row["friend_weeks"] += closeness * weight
             if not record["flags"] & MEETING:
-                row["friend_visits"] += closeness * weight
+                row["friend_visits"] += weight
                 row["friends_soon"] += closeness * weight * _in_coming_hours(age_s)
                 row["friends_now"] += fade(age_s, 5 * HOUR_S)
                 if index > start and records[index - 1]["place"] == here != record["place"]:
@@ -106,14 +116,14 @@ def _add_friends(
         start = end
 
 
-@register_jitable(error_model="numpy")
+@register_jitable(**INLINED)
 def _in_coming_hours(age_s: int) -> float:
     """How near a past moment's time of day is to that of an hour and a half from now."""
     apart_s = abs((age_s + 5400 + DAY_S // 2) % DAY_S - DAY_S // 2)
     return float(fade(apart_s, 6000))
 
 
-@register_jitable(forceinline=True)
+@register_jitable(**INLINED)
 def _row_of(place: int, add: bool, slots: NDArray[np.int32], rows: Records) -> int:
     """Open addressing, because a typed dictionary costs several times as much."""
     mask = len(slots) - 1
