@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from benchmarks.deployment import Deployment
+from benchmarks.deployment import METERED, Deployment
 from benchmarks.loads import Load
 from benchmarks.meter import Cost, Meter
 
@@ -32,16 +32,28 @@ class Backlog:
     check_ins: Phase
     deferred: Cost
     """Refreshing the stored predictability, once the backlog is gone."""
-    meetings: int
+    stages_s: dict[str, float]
+    people: int
+    """Those who checked in."""
     predictions: int
     redis_bytes: int
+
+    def stage_us(self, stage: str) -> float:
+        return self.check_ins.each_us(self.stages_s.get(stage, 0))
+
+    @property
+    def event_loop_us(self) -> float:
+        """What the worker spends outside its batches, nearly all of it in the Kafka client."""
+        batches_us = sum(map(self.stage_us, ("intake", "detect", "predict")))
+        return self.check_ins.each_us(self.check_ins.cost.worker_s) - batches_us
 
 
 def work_off(deployment: Deployment, load: Load) -> Backlog:
     """The check-ins get a new worker, which has nothing of the friend graph in memory."""
     friendships = import_friendships(deployment, load)
-    published = deployment.publish_check_ins(load.check_ins())
-    meter = deployment.start()
+    people: set[str] = set()
+    published = deployment.publish_check_ins(people.add(row[1]) or row for row in load.check_ins())
+    meter = deployment.start(command=METERED)
     check_ins = _phase(deployment, meter, "check_ins", published)
     finished = meter.read()
     deferred = meter.until(lambda: not deployment.has_stale_people()) - finished
@@ -52,9 +64,10 @@ def work_off(deployment: Deployment, load: Load) -> Backlog:
         friendships,
         check_ins,
         deferred,
-        deployment.count("meetings"),
+        deployment.stages_s(),
+        len(people),
         deployment.count("predictions"),
-        deployment.redis.info("memory")["used_memory_dataset"],
+        deployment.empty_redis(),
     )
 
 

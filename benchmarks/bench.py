@@ -1,5 +1,6 @@
 """What the sections share: a broker, a scratch folder, the loads, and runs that several of them report."""
 
+import logging
 import tempfile
 import traceback
 from collections.abc import Iterator
@@ -62,5 +63,7 @@ class Bench:
 
 @contextmanager
 def open_bench(data: Path, quick: bool, only: tuple[str, ...], peers: bool) -> Iterator[Bench]:
+    # The producer warns of each retry while a new topic finds its leader.
+    logging.getLogger("aiokafka").setLevel(logging.ERROR)
     with ExitStack() as stack:
         yield Bench(stack, data, quick, only, peers)

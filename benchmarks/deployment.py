@@ -2,6 +2,8 @@
 
 import asyncio
 import io
+import json
+import sys
 from collections.abc import Iterable
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -14,8 +16,9 @@ from whenwhere.streaming.publisher import Publisher, open_publisher
 from benchmarks.loads import chunks
 from benchmarks.meter import Meter
 from tests.support.servers import Kafka, Redis
-from tests.support.service import Service
+from tests.support.service import COMMAND, Service
 
+METERED = [sys.executable, "-P", str(Path(__file__).with_name("metered_worker.py"))]
 _CHUNK = 20_000
 
 
@@ -38,19 +41,34 @@ class Deployment(Service):
     def publish_check_ins(self, check_ins: Iterable[CheckIn], **settings: int) -> int:
         return asyncio.run(self._publish(Publisher.check_ins, check_ins, **settings))
 
-    def start(self, workers: int = 1, **settings: object) -> Meter:
-        started = [self.start_worker(**settings) for _ in range(workers)]
+    def start(self, workers: int = 1, command: list[str] = COMMAND) -> Meter:
+        started = [self.start_worker(command) for _ in range(workers)]
         return Meter([(worker.process, worker.log) for worker in started], *self.servers)
 
     def stop(self) -> None:
         for worker in self.workers:
             worker.stop()
 
+    def stages_s(self) -> dict[str, float]:
+        """CPU time by stage of the last worker, which was `METERED` and has stopped."""
+        return json.loads(self.workers[-1].log.read_text().rpartition("CPU by stage:")[2].splitlines()[0])
+
+    def empty_redis(self) -> int:
+        """Returns the bytes freed, which leaves out what Redis needs for itself."""
+
+        def used() -> int:
+            memory = self.redis.info("memory")
+            return memory["used_memory"] - memory["mem_aof_buffer"] - memory["mem_clients_normal"]
+
+        before = used()
+        self.redis.flushall()
+        return before - used()
+
     def count(self, name: str) -> int:
         return int(self.redis.hget(self.store.keys.counts, name) or 0)
 
     def has_finished(self, name: str, count: int) -> bool:
-        """Whether the intake has counted that many, and all that they caused is stored and delivered."""
+        """Whether a count has reached that many, and all that it caused is stored and delivered."""
         outboxes = (self.store.keys.table(f"outbox:{stage}") for stage in ("intake", "detect", "predict"))
         return self.count(name) >= count and not any(waiting(self.store)) and not self.redis.exists(*outboxes)
 

@@ -12,14 +12,14 @@ from benchmarks.tables import Unavailable
 PEERS = Path(__file__).with_name("peers")
 
 
-def python_for(peer: str) -> Path:
+def python_for(peer: str, *pip_options: str) -> Path:
     """An interpreter with the packages of peers/PEER.txt."""
     requirements, folder = PEERS / f"{peer}.txt", CACHE / peer
     python, installed = folder / "bin" / "python", folder / "installed.txt"
     if not installed.exists() or installed.read_text() != requirements.read_text():
         click.echo(f"Installing {requirements.name} in {folder}", err=True)
         subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-        install = [python, "-m", "pip", "install", "--quiet", "--requirement", requirements]
+        install = [python, "-m", "pip", "install", "--quiet", *pip_options, "--requirement", requirements]
         if subprocess.run(install, stdout=sys.stderr).returncode:
             raise Unavailable(f"pip could not install {requirements.name}")
         installed.write_text(requirements.read_text())

@@ -1,5 +1,6 @@
 """The check-ins and friendships that are measured. Nothing is read or simulated until it is needed."""
 
+import csv
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -10,6 +11,7 @@ from pathlib import Path
 from whenwhere.files.check_ins import read_check_ins
 from whenwhere.files.friendships import read_friendships
 from whenwhere.messages.inputs import CheckIn, Friendship
+from whenwhere.messages.outputs import iso
 from whenwhere.simulation.cities import ZONE
 from whenwhere.simulation.world import World
 
@@ -25,6 +27,14 @@ class Load:
     name: str
     friendships: Callable[[], Iterable[Friendship]]
     check_ins: Callable[[], Iterable[CheckIn]]
+
+    def write(self, folder: Path) -> list[str | Path]:
+        """Writes CSV files, and returns the arguments that name them to a command."""
+        check_ins, friends = folder / "checkins.csv", folder / "friendships.csv"
+        rows = ((user, iso(time), lat, lon, venue) for time, user, lat, lon, venue, _ in self.check_ins())
+        _write_csv(check_ins, ["user_id", "time", "lat", "lon", "venue_id"], rows)
+        _write_csv(friends, ["user_id", "friend_id"], (pair[:2] for pair in self.friendships()))
+        return [check_ins, "--friends", friends]
 
     def first(self, count: int) -> "Load":
         return replace(
@@ -77,6 +87,11 @@ def simulated(people: int, hours: float, **options: float) -> Load:
         lambda: chain.from_iterable(world().friendships()),
         lambda: chain.from_iterable(world().check_ins(START_S, START_S + hours * 3600)),
     )
+
+
+def _write_csv(path: Path, header: list[str], rows: Iterable) -> None:
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows(chain([header], rows))
 
 
 def chunks(items: Iterable, size: int) -> Iterator[list]:

@@ -18,6 +18,11 @@ class Table:
     rows: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def with_ratio(self, column: str, title: str) -> "Table":
+        """Adds a column that divides each row's `column` by the first row's."""
+        self.rows = [row | {title: row[column] / self.rows[0][column]} for row in self.rows]
+        return self
+
     def markdown(self) -> str:
         rows = [{column: _cell(value) for column, value in row.items()} for row in self.rows]
         grid = tabulate(rows, "keys", "github", disable_numparse=True)

@@ -27,6 +27,9 @@ def measure(bench: Bench) -> Iterator[Table]:
     worker = Table("One worker on a backlog", notes=[WORKER_METHOD])
     peers = Table("Beside other tools", notes=[PEER_METHOD])
     around = Table("Before and after the backlog", notes=[DEFERRED_METHOD])
+    stages = Table(
+        "Worker CPU by stage, µs a check-in", notes=["The event loop fetches from and sends to Kafka."]
+    )
     loads = bench.loads
     for load in loads.gowalla, loads.medium, loads.large, loads.foursquare, loads.brightkite:
         if not bench.only or any(word in load.name for word in bench.only):
@@ -34,9 +37,10 @@ def measure(bench: Bench) -> Iterator[Table]:
                 backlog = bench.backlog(load)
                 worker.rows.append({"Load": load.name} | _columns(backlog.check_ins, backlog.predictions))
                 around.rows.append({"Load": load.name} | _around(backlog))
+                stages.rows.append({"Load": load.name} | _stages(backlog))
                 if bench.peers:
                     _compare(bench, peers, load, backlog)
-    yield from (table for table in (worker, peers, around) if table.rows or len(table.notes) > 1)
+    yield from (table for table in (worker, peers, stages, around) if table.rows or len(table.notes) > 1)
 
 
 def _compare(bench: Bench, table: Table, load: Load, backlog: Backlog) -> None:
@@ -64,6 +68,15 @@ def _columns(phase: Phase, predictions: int) -> dict:
         "Redis CPU, µs each": phase.each_us(phase.cost.redis_s),
         "Kafka CPU, µs each": phase.each_us(phase.cost.kafka_s),
         "Check-ins a second": phase.rate,
+    }
+
+
+def _stages(backlog: Backlog) -> dict:
+    return {
+        "Event loop": backlog.event_loop_us,
+        "Intake": backlog.stage_us("intake"),
+        "Detector": backlog.stage_us("detect"),
+        "Predictor": backlog.stage_us("predict"),
     }
 
 

@@ -1,0 +1,1 @@
+"""Single algorithms beside their peers, in one process."""

@@ -1,0 +1,64 @@
+"""Grouping check-ins as they arrive."""
+
+from collections import defaultdict
+from math import cos, radians
+
+from whenwhere.engine.detection import Detection
+from whenwhere.engine.intake import Intake, IntakeState
+from whenwhere.messages.inputs import CheckIn, Friendship
+from whenwhere.places.scheme import Places
+from whenwhere.settings import EngineSettings
+from whenwhere.table import nothing_stored
+
+from benchmarks.bench import Bench
+from benchmarks.loads import chunks
+from benchmarks.tables import Table
+from benchmarks.timing import best_us
+
+METHOD = (
+    "CPU time on gowalla-1000. The detector's figure is its whole stage: places, meetings among friends, hotspots "
+    "and messages. DBSTREAM learns and assigns each position, with a radius of 100 m and a clean-up every 20 "
+    "points, and knows nothing of friends or time."
+)
+_METRES_A_DEGREE = 111_195
+
+
+def compare_detection(bench: Bench, check_ins: list[CheckIn], friendships: list[Friendship]) -> Table:
+    table = Table("Detection", notes=[METHOD])
+    timers = {
+        "whenwhere": lambda: _ours_us(check_ins, friendships),
+        "River DBSTREAM, one for all": lambda: _river_us(check_ins, cell_degrees=360),
+        "River DBSTREAM, one a square kilometre": lambda: _river_us(check_ins, cell_degrees=0.01),
+    }
+    for name, timer in timers.items():
+        with bench.attempt(table, name):
+            table.rows.append({"Detector": name, "µs a check-in": timer()})
+    return table.with_ratio("µs a check-in", "Times whenwhere")
+
+
+def _ours_us(check_ins: list[CheckIn], friendships: list[Friendship]) -> float:
+    settings = EngineSettings()
+    intake = Intake(settings, Places(settings), nothing_stored, IntakeState())
+    intake.befriend([(friendship, 0.0, offset) for offset, friendship in enumerate(friendships)])
+    parcels = [intake.deal(chunk)[0] for chunk in chunks(check_ins, 2000)]
+
+    def work() -> None:
+        detection = Detection(settings, Places(settings), nothing_stored)
+        for parcel in parcels:
+            detection.apply(parcel)
+
+    return best_us(work, len(check_ins), repeats=2)
+
+
+def _river_us(check_ins: list[CheckIn], cell_degrees: float) -> float:
+    from river.cluster import DBSTREAM
+
+    def work() -> None:
+        models = defaultdict(lambda: DBSTREAM(100, cleanup_interval=20, minimum_weight=0))
+        for _, _, lat, lon, *_ in check_ins:
+            metres = {"y": lat * _METRES_A_DEGREE, "x": lon * _METRES_A_DEGREE * cos(radians(round(lat)))}
+            model = models[round(lat / cell_degrees), round(lon / cell_degrees)]
+            model.learn_one(metres)
+            model.predict_one(metres)
+
+    return best_us(work, len(check_ins), repeats=1)

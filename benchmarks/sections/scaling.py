@@ -1,0 +1,116 @@
+"""How the work spreads over workers and partitions, and what 100,000 check-ins a second would take."""
+
+import signal
+import time
+from collections import Counter
+from collections.abc import Iterator
+from math import ceil
+
+import h3
+from whenwhere.engine.parcels import partition_of
+
+from benchmarks.backlog import Backlog, verify
+from benchmarks.bench import Bench
+from benchmarks.loads import Load, simulated
+from benchmarks.tables import Table
+
+TARGET_RATE = 100_000
+BUSY_SHARE = 0.7
+PARTITIONS = 12, 48
+_SETTLE_S = 3
+
+SPREAD_METHOD = "The busiest partition's load over the mean; 1 is even."
+WORKERS_METHOD = (
+    "On {load}. The workers are paused while the backlog is published, and so start on it together. Wall time "
+    "can fall only while there are idle cores; total CPU shows what sharing the work costs."
+)
+SIZING_METHOD = (
+    "From CPU time on {load}, with full batches. A ceiling is the rate at which that part alone fills a core. The "
+    "intake is charged the whole event loop, and the predictor and Redis the refresh. The last column is an "
+    f"estimate, not a measurement: it keeps each core {BUSY_SHARE:.0%} busy. A deployment has one intake and one "
+    "Redis, so more than one of either means as many deployments, each with its own people. More than one "
+    "detector needs check-ins that name their areas."
+)
+
+
+def measure(bench: Bench) -> Iterator[Table]:
+    yield _spread(bench)
+    yield _workers(bench)
+    load = bench.loads.large
+    title = f"Ceilings, and an estimate for {TARGET_RATE:,} check-ins a second"
+    yield Table(title, _sizing(bench.backlog(load)), [SIZING_METHOD.format(load=load.name)])
+
+
+def _spread(bench: Bench) -> Table:
+    table = Table("Spread over partitions", notes=[SPREAD_METHOD])
+
+    def add(name: str, weights: Counter[str]) -> None:
+        table.rows.append({"Keys": name} | {f"{n} partitions": _unevenness(weights, n) for n in PARTITIONS})
+
+    add("1,000,000 equally busy people", Counter(map(str, range(1_000_000))))
+    for count in 50, 500:
+        add(f"{count} equally busy areas", Counter(f"city-{number}" for number in range(count)))
+    with bench.attempt(table, "gowalla-1000"):
+        check_ins = bench.loads.gowalla.check_ins()
+        add("the people of gowalla-1000", Counter(check_in[1] for check_in in check_ins))
+        regions = Counter(h3.latlng_to_cell(*check_in[2:4], 3) for check_in in check_ins)
+        add("gowalla-1000, with H3 cells about 120 km wide as areas", regions)
+    return table
+
+
+def _unevenness(weights: Counter[str], partitions: int) -> float:
+    loads: Counter[int] = Counter()
+    for key, weight in weights.items():
+        loads[partition_of(key, partitions)] += weight
+    return max(loads.values()) * partitions / loads.total()
+
+
+def _workers(bench: Bench) -> Table:
+    load = simulated(2400 if bench.quick else 24_000, hours=72, cities=48, areas=True)
+    table = Table("One to four workers", notes=[WORKERS_METHOD.format(load=load.name)])
+    for workers in (1, 2) if bench.quick else (1, 2, 3, 4):
+        with bench.attempt(table, f"{workers} workers"):
+            table.rows.append({"Workers": workers} | _shared_backlog(bench, load, workers))
+    return table.with_ratio("Workers' CPU, µs each", "Times one worker's")
+
+
+def _shared_backlog(bench: Bench, load: Load, workers: int) -> dict:
+    check_ins = list(load.check_ins())
+    with bench.deployment() as deployment:
+        friendships = deployment.publish_friendships(load.friendships())
+        meter = deployment.start(workers)
+        meter.until_logged("worker ready")
+        meter.until(lambda: deployment.has_finished("friendships", friendships))
+        time.sleep(_SETTLE_S)
+        for worker in deployment.workers:
+            worker.process.send_signal(signal.SIGSTOP)
+        published = deployment.publish_check_ins(check_ins)
+        began = meter.read()
+        for worker in deployment.workers:
+            worker.process.send_signal(signal.SIGCONT)
+        cost = meter.until(lambda: deployment.has_finished("check_ins", published)) - began
+        verify(deployment, published)
+    return {
+        "Wall, s": cost.wall_s,
+        "Redis CPU, µs each": cost.redis_s / published * 1e6,
+        "Workers' CPU, µs each": cost.worker_s / published * 1e6,
+    }
+
+
+def _sizing(backlog: Backlog) -> list[dict]:
+    phase, deferred = backlog.check_ins, backlog.deferred
+    parts_us = {
+        "the intake": backlog.stage_us("intake") + backlog.event_loop_us,
+        "one detector partition": backlog.stage_us("detect"),
+        "one predictor partition": backlog.stage_us("predict") + phase.each_us(deferred.worker_s),
+        "one Redis": phase.each_us(phase.cost.redis_s + deferred.redis_s),
+    }
+    return [
+        {
+            "Part": name,
+            "CPU, µs a check-in": each_us,
+            "Ceiling, check-ins a second": round(1e6 / each_us, -3),
+            "Estimated number needed": ceil(TARGET_RATE * each_us / 1e6 / BUSY_SHARE),
+        }
+        for name, each_us in parts_us.items()
+    ]
