@@ -4,7 +4,6 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
-
 from whenwhere.files.check_ins import read_check_ins
 from whenwhere.forecast.history import MEETING, RECORD
 from whenwhere.places.keys import place_key
@@ -49,7 +48,7 @@ def test_meetings_do_not_vote():
 
 
 def test_it_beats_the_most_frequent_place_on_real_check_ins(shared_data):
-    """The figures of docs/api.md: every fourth check-in of the later half, from what was known a day before."""
+    """The figures of docs/api.md."""
     check_ins, _ = read_check_ins(shared_data / "gowalla-1000" / "checkins.csv.gz")
     places, visits = Places(PlaceSettings()), defaultdict(list)
     rows = [(time_s, user, places.locate(lat, lon)) for time_s, user, lat, lon, *_ in check_ins]

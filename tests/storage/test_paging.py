@@ -1,7 +1,6 @@
 import uuid
 
 import pytest
-
 from whenwhere.settings import ServerSettings
 from whenwhere.storage.paging import read_page
 from whenwhere.storage.store import Store

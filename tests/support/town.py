@@ -25,7 +25,7 @@ def friendships():
 
 
 def check_ins():
-    """Ann and Bob lunch together daily. At the end, their lunch is long over and the odd ids are in the park."""
+    """Ann and Bob lunch together daily. At the end, lunch is long over and the odd ids are in the park."""
     rows = []
     for day in range(DAYS + 1):
         rows += [(at(day, 9), "ann", *(OFFICE if day % 7 < 5 else PARK)), (at(day, 13), "ann", *CAFE)]

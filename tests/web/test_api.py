@@ -3,7 +3,9 @@ import os
 import pty
 import re
 import subprocess
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from urllib.parse import parse_qsl
 
@@ -11,13 +13,14 @@ import h3
 import jsonschema
 import openapi_spec_validator
 import pytest
+from whenwhere.messages.outputs import iso
+from whenwhere.queries import groups
+from whenwhere.web import endpoints
 
 from tests.support import town
 from tests.support.servers import free_port
 from tests.support.service import COMMAND, Service
 from tests.support.web import web_server
-from whenwhere.messages.outputs import iso
-from whenwhere.queries import groups
 
 LAST_LUNCH = town.at(town.DAYS, 13.1)
 
@@ -175,6 +178,17 @@ def test_without_redis_reads_fail_plainly_and_probes_answer(serve):
     with serve(redis=f"redis://127.0.0.1:{free_port()}/0") as server:
         assert server.ask("/api/person", user_id="ann").status == 503
         assert server.ask("/healthz").status == 200
+
+
+def test_a_slow_read_does_not_hold_up_the_event_loop(serve, monkeypatch):
+    began, released = threading.Event(), threading.Event()
+    monkeypatch.setattr(endpoints, "person_state", lambda *_: began.set() or released.wait(30))
+    with serve() as server, ThreadPoolExecutor() as pool:
+        slow = pool.submit(server.get, "/api/person", user_id="ann")
+        began.wait(30)
+        assert server.ask("/healthz").status == 200
+        released.set()
+        assert slow.result() is True
 
 
 def test_without_kafka_status_lacks_only_the_lag(serve):

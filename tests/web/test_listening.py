@@ -1,5 +1,4 @@
 import pytest
-
 from whenwhere.errors import UserError
 from whenwhere.settings import WebSettings
 from whenwhere.web.listening import listen

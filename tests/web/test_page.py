@@ -147,6 +147,17 @@ def test_the_map_zooms_pans_and_opens_what_is_clicked(page, worker):
     expect(page.locator("#scale")).to_have_text("500 m")
 
 
+def test_the_map_follows_keys_and_a_pinch(page, worker):
+    open_town(page, worker)
+    page.press("#marks", "-")
+    expect(page.locator("#scale")).to_have_text("1 km")
+    (x, y), screen = map_centre(page), page.context.new_cdp_session(page)
+    for step, apart in ("touchStart", 25), ("touchMove", 100), ("touchMove", 200):
+        fingers = [{"x": x - apart, "y": y, "id": 0}, {"x": x + apart, "y": y, "id": 1}]
+        screen.send("Input.dispatchTouchEvent", {"type": step, "touchPoints": fingers})
+    expect(page.locator("#scale")).to_have_text("200 m")
+
+
 @pytest.mark.parametrize("fragment", ["", "#person=ann", f"#person={quote(town.MARKUP)}"])
 def test_a_phone_needs_no_sideways_scrolling(page, worker, fragment):
     page.set_viewport_size({"width": 340, "height": 700})

@@ -9,7 +9,6 @@ from typing import Protocol
 import structlog
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from yarl import URL
 
 from whenwhere.settings import WorkerSettings
 from whenwhere.storage.store import Store
@@ -43,8 +42,7 @@ async def serving(settings: WorkerSettings, store: Store, health: Health) -> Asy
 
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(listen(settings.web_host, settings.web_port))
-        host, port = listener.getsockname()[:2]
-        access = Access(settings, host)
+        access = Access(settings, listener.getsockname()[0])
         threads = ThreadPoolExecutor(_READ_THREADS, "web")
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
 
@@ -58,13 +56,13 @@ async def serving(settings: WorkerSettings, store: Store, health: Health) -> Asy
         runner = web.AppRunner(app, access_log=None, logger=silent, shutdown_timeout=1)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
-        await web.SockSite(runner, listener).start()
+        site = web.SockSite(runner, listener)
+        await site.start()
 
-        url = str(URL.build(scheme="http", host=host, port=port, path="/"))
-        _log.info("serving", url=url)
+        _log.info("serving", url=site.name)
         if access.closed:
             _log.warning("the live page and read API are off: beyond loopback they need WHENWHERE_WEB_TOKEN")
-        yield url
+        yield site.name
 
 
 def _probe_routes(health: Health) -> list[web.RouteDef]:

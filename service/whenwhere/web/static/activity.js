@@ -13,8 +13,8 @@ const RIPPLE_MS = 1100;
 const NAMED = 6;
 
 class Changing {
-  /** Low while a person is in view. */
-  opacity = 1;
+  /** While a person is in view, their places are to stand out. */
+  quiet = false;
   #marks = new Map();
 
   /** Returns the marks that are new. */
@@ -49,8 +49,9 @@ class Changing {
       }
       const at = camera.toScreen(mark);
       const ripple = age / RIPPLE_MS;
-      if (ripple < 1) ring(pen, at, mark.radius * (1 + 3 * Math.sqrt(ripple)), this.fill, 0.6 * (1 - ripple) * this.opacity);
-      this.paint(pen, at, mark, this.opacity * left * clamp(age / 150, 0, 1));
+      if (ripple < 1 && !this.quiet)
+        ring(pen, at, mark.radius * (1 + 3 * Math.sqrt(ripple)), this.fill, 0.6 * (1 - ripple));
+      this.paint(pen, at, mark, left * clamp(age / 150, 0, 1));
       moving ||= ripple < 1 || left < 1;
     }
     return moving;
@@ -72,7 +73,7 @@ export class CheckIns extends Changing {
 
   paint(pen, at, { radius }, opacity) {
     disc(pen, at, 2.4 * radius, this.fill, 0.13 * opacity);
-    disc(pen, at, radius, this.fill, 0.95 * opacity);
+    disc(pen, at, this.quiet ? 2 : radius, this.fill, 0.95 * opacity);
   }
 }
 
@@ -87,7 +88,11 @@ export class Meetings extends Changing {
 
   mark(meeting, now) {
     const people = attending(meeting);
-    const others = !meeting.members ? " and others" : people.length > NAMED ? ` and ${count(people.length - NAMED)} more` : "";
+    const others = !meeting.members
+      ? " and others"
+      : people.length > NAMED
+        ? ` and ${count(people.length - NAMED)} more`
+        : "";
     return {
       radius: meeting.members ? Math.min(6.5 + 2 * Math.sqrt(people.length), 22) : 6,
       describe: () => [people.slice(0, NAMED).join(", ") + others, `meeting began ${ago(seconds(meeting.start), now)}`],
@@ -96,7 +101,8 @@ export class Meetings extends Changing {
   }
 
   paint(pen, at, { radius, item }, opacity) {
-    disc(pen, at, 2 * radius, this.fill, 0.14 * opacity);
-    badge(pen, at, radius, this.fill, opacity, item.members?.length);
+    const drawn = this.quiet ? 4.5 : radius;
+    disc(pen, at, 2 * drawn, this.fill, 0.14 * opacity);
+    badge(pen, at, drawn, this.fill, opacity, this.quiet ? "" : item.members?.length);
   }
 }

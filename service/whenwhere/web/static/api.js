@@ -31,4 +31,11 @@ export async function get(path, parameters = {}) {
 
 /** The features of a GeoJSON answer, each as its properties with `lat` and `lon`. */
 export const points = ({ features }) =>
-  features.map(({ properties, geometry: { coordinates: [lon, lat] } }) => ({ ...properties, lat, lon }));
+  features.map(
+    ({
+      properties,
+      geometry: {
+        coordinates: [lon, lat],
+      },
+    }) => ({ ...properties, lat, lon }),
+  );

@@ -32,7 +32,8 @@ export class Backdrop {
       const url = this.tileUrl.replace("{z}", zoom).replace("{x}", column).replace("{y}", row);
       const tile = this.#tile(url);
       const [x, y] = [Math.round(left), Math.round(top)];
-      if (tile.complete && tile.naturalWidth) pen.drawImage(tile, x, y, Math.round(left + size) - x, Math.round(top + size) - y);
+      if (tile.complete && tile.naturalWidth)
+        pen.drawImage(tile, x, y, Math.round(left + size) - x, Math.round(top + size) - y);
     });
   }
 
@@ -51,7 +52,8 @@ export class Backdrop {
     pen.fillStyle = colour("soft");
     eachCell(camera, across, (column, row, left, top, size) => {
       const cells = rows[Math.floor((latitude((row + 0.5) / across) - south) / step)];
-      if (cells?.[Math.floor((360 * (column + 0.5)) / across / step)] === "1") pen.fillRect(left + size / 2 - 1, top + size / 2 - 1, 2, 2);
+      if (cells?.[Math.floor((360 * (column + 0.5)) / across / step)] === "1")
+        pen.fillRect(left + size / 2 - 1, top + size / 2 - 1, 2, 2);
     });
   }
 }
@@ -59,7 +61,10 @@ export class Backdrop {
 function drawGrid(pen, camera, opacity) {
   pen.fillStyle = colour("line");
   // The finer grid fades in as the coarser one grows, so zooming shows no jump.
-  for (const [finer, strength] of [[1, 0.3], [2, 0.3 * (camera.zoom % 1)]]) {
+  for (const [finer, strength] of [
+    [1, 0.3],
+    [2, 0.3 * (camera.zoom % 1)],
+  ]) {
     pen.globalAlpha = opacity * strength;
     eachCell(camera, 2 ** (Math.floor(camera.zoom) + finer + 1), (column, row, left, top, size) => {
       pen.fillRect(Math.round(left), top, 1, size);

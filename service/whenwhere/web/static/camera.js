@@ -64,8 +64,14 @@ export class Camera {
   fitting(positions, trim = 0) {
     const sum = (part) => positions.reduce((total, { x }) => total + part(2 * Math.PI * x), 0);
     const middle = Math.atan2(sum(Math.sin), sum(Math.cos)) / (2 * Math.PI);
-    const [west, east] = range(positions.map(({ x }) => middle + eastward(middle, x)), trim);
-    const [north, south] = range(positions.map(({ y }) => y), trim);
+    const [west, east] = range(
+      positions.map(({ x }) => middle + eastward(middle, x)),
+      trim,
+    );
+    const [north, south] = range(
+      positions.map(({ y }) => y),
+      trim,
+    );
     const worldPx = 0.74 * Math.min(this.width / (east - west), this.height / (south - north));
     const zoom = clamp(Math.log2(worldPx / TILE_PX), this.minZoom, MAX_FIT_ZOOM);
     return { x: (west + east) / 2, y: (north + south) / 2, zoom };

@@ -18,7 +18,8 @@ export function followTime(streamTime) {
   const behind = streamTime ? clock - seconds(streamTime) : 0;
   Object.assign(moment, behind > DAY ? { name: "stream", time: clock - behind } : { name: "clock", time: clock });
   fill($("now"), `${localTime(moment.time, "UTC", { withYear: true })} UTC`);
-  $("clock").title = behind > DAY ? `The stream is ${span(behind)} behind the clock, so the page follows the stream.` : "";
+  $("clock").title =
+    behind > DAY ? `The stream is ${span(behind)} behind the clock, so the page follows the stream.` : "";
 }
 
 /** Repeats `work`, one at a time, while the page is visible. Returns a function that runs it at once. */

@@ -41,7 +41,11 @@ export class Forecast {
       radius: 4,
       describe: () => [placeName(seen), `last seen ${ago(seconds(seen.time), seconds(state.now))}`],
     };
-    this.#likely = likely && { ...project(likely), radius: 4, describe: () => [placeName(likely), "likely to be here"] };
+    this.#likely = likely && {
+      ...project(likely),
+      radius: 4,
+      describe: () => [placeName(likely), "likely to be here"],
+    };
   }
 
   marks() {
@@ -61,7 +65,10 @@ export class Forecast {
       disc(pen, camera.toScreen(place), place.halo, forecast, 0.13);
       ring(pen, camera.toScreen(place), place.halo, forecast, 0.4);
     }
-    if (this.#likely) diamond(pen, camera.toScreen(this.#likely), 20, whereabouts);
+    if (this.#likely) {
+      diamond(pen, camera.toScreen(this.#likely), 19, whereabouts);
+      disc(pen, camera.toScreen(this.#likely), 3, whereabouts, 1);
+    }
     for (const place of this.#places.toReversed()) {
       const at = camera.toScreen(place);
       badge(pen, at, place.radius, forecast, 1, place.rank <= NUMBERED ? place.rank : "");
@@ -70,7 +77,9 @@ export class Forecast {
     if (this.#seen) {
       // Set off a little, as it is often one of the numbered places.
       const [x, y] = camera.toScreen(this.#seen);
-      const covered = this.#places.some((place) => Math.hypot(place.x - this.#seen.x, place.y - this.#seen.y) * camera.worldPx < 8);
+      const covered = this.#places.some(
+        (place) => Math.hypot(place.x - this.#seen.x, place.y - this.#seen.y) * camera.worldPx < 8,
+      );
       badge(pen, covered ? [x + 8, y - 8] : [x, y], 4, ink, 1);
     }
     return false;

@@ -22,7 +22,14 @@ export const ago = (time, now) => (now - time < 60 ? "just now" : `${span(now - 
 
 /** As in "Tue 19 Oct, 18:55". */
 export function localTime(time, timeZone, { withYear = false } = {}) {
-  const fields = { weekday: "short", day: "numeric", month: "short", year: "numeric", hour: "2-digit", minute: "2-digit" };
+  const fields = {
+    weekday: "short",
+    day: "numeric",
+    month: "short",
+    year: "numeric",
+    hour: "2-digit",
+    minute: "2-digit",
+  };
   const parts = new Intl.DateTimeFormat("en", { ...fields, timeZone, hourCycle: "h23" }).formatToParts(1000 * time);
   const { weekday, day, month, year, hour, minute } = Object.fromEntries(parts.map(({ type, value }) => [type, value]));
   return `${weekday} ${day} ${month}${withYear ? ` ${year}` : ""}, ${hour}:${minute}`;

@@ -51,12 +51,18 @@ poll(async () => {
 poll(async () => {
   if (!moment.name) return;
   map.backdrop ??= new Backdrop(await get("backdrop.json"), () => map.redraw());
-  const [latest, open] = await Promise.all([get("api/check-ins.geojson"), get("api/meetings.geojson", { now: moment.name })]);
+  const [latest, open] = await Promise.all([
+    get("api/check-ins.geojson"),
+    get("api/meetings.geojson", { now: moment.name }),
+  ]);
   trail.add(checkIns.update(points(latest), moment.time));
   meetings.update(points(open), moment.time);
   showMeetings(points(open), Boolean(open.next), moment.time, goTo);
   showCheckIns(points(latest), moment.time);
-  fill($("sample"), latest.next && `Showing ${count(latest.features.length)} of the ${count(latest.held)} people who are out`);
+  fill(
+    $("sample"),
+    latest.next && `Showing ${count(latest.features.length)} of the ${count(latest.held)} people who are out`,
+  );
   frame();
 });
 
@@ -82,7 +88,8 @@ const refreshPerson = poll(async () => {
 function route() {
   person = new URLSearchParams(location.hash.slice(1)).get("person") || null;
   document.body.classList.toggle("viewing", Boolean(person));
-  trail.opacity = checkIns.opacity = meetings.opacity = person ? 0.45 : 1;
+  checkIns.quiet = meetings.quiet = Boolean(person);
+  highlight(null);
   forecast.update(null);
   showNobody(person, "Loading…");
   $("person").scrollTop = 0;

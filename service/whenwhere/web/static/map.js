@@ -5,6 +5,7 @@
 
 import { Camera, clamp, eastward, metresAcross } from "./camera.js";
 import { $, el, fill } from "./dom.js";
+import { count } from "./format.js";
 import { followGestures } from "./gestures.js";
 
 const FLIGHT_MS = 550;
@@ -130,7 +131,7 @@ export class LiveMap {
     const power = 10 ** Math.floor(Math.log10(120 * metresAPixel));
     const metres = power * [5, 2, 1].find((digit) => digit * power <= 120.01 * metresAPixel);
     $("scale").style.width = `${metres / metresAPixel}px`;
-    fill($("scale"), metres < 1000 ? `${metres} m` : `${metres / 1000} km`);
+    fill($("scale"), metres < 1000 ? `${metres} m` : `${count(metres / 1000)} km`);
   }
 
   #showTooltip() {

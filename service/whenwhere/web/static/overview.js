@@ -51,7 +51,8 @@ function noteRate(checkIns) {
 
 function showAccuracy(accuracy, scored) {
   fill($("scored"), scored && `${count(scored)} scored`);
-  if (!scored) return fill($("accuracy"), el("p.soft", "Each prediction is scored when that person next meets someone."));
+  if (!scored)
+    return fill($("accuracy"), el("p.soft", "Each prediction is scored when that person next meets someone."));
   fill(
     $("accuracy"),
     meter("At the first place", accuracy.accuracy_at_1),
@@ -69,7 +70,8 @@ function isInUse(list) {
   return list.querySelector("li") && list.matches(hovers ? ":hover, :has(:focus-visible)" : ":active");
 }
 
-const newest = (items, field, listed) => items.toSorted((a, b) => seconds(b[field]) - seconds(a[field])).slice(0, listed);
+const newest = (items, field, listed) =>
+  items.toSorted((a, b) => seconds(b[field]) - seconds(a[field])).slice(0, listed);
 
 export function showMeetings(meetings, isSample, now, goTo) {
   if (isInUse($("meetings")) || isInUse($("check-ins"))) return fill($("open"), "paused");
@@ -82,17 +84,28 @@ export function showCheckIns(checkIns, now) {
   if (isInUse($("check-ins"))) return fill($("out"), "paused");
   fill($("out"));
   const rows = newest(checkIns, "time", CHECK_INS_LISTED).map((checkIn) =>
-    el("li.split", chip(checkIn.user_id), el("span.cut", placeName(checkIn)), el("span", ago(seconds(checkIn.time), now))),
+    el(
+      "li.split",
+      chip(checkIn.user_id),
+      el("span.cut", placeName(checkIn)),
+      el("span", ago(seconds(checkIn.time), now)),
+    ),
   );
   fill($("check-ins"), rows.length ? el("ul", rows) : el("p.soft", "Nobody has checked in lately."));
 }
 
 function meetingRow(meeting, now, goTo) {
   const people = attending(meeting);
-  const more = !meeting.members ? "and others" : people.length > MEMBERS_LISTED && `+${count(people.length - MEMBERS_LISTED)}`;
+  const more = !meeting.members
+    ? "and others"
+    : people.length > MEMBERS_LISTED && `+${count(people.length - MEMBERS_LISTED)}`;
   return el(
     "li.row",
-    el("button.badge", { title: "Show on the map", onclick: () => goTo(meeting) }, meeting.members ? count(people.length) : "2+"),
+    el(
+      "button.badge",
+      { title: "Show on the map", onclick: () => goTo(meeting) },
+      meeting.members ? count(people.length) : "2+",
+    ),
     el(
       "div",
       el("div.chips", people.slice(0, MEMBERS_LISTED).map(chip), more && el("span.soft", more)),

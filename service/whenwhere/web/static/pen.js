@@ -22,7 +22,13 @@ export function ring(pen, [x, y], radius, stroke, opacity) {
 export function diamond(pen, [x, y], radius, stroke) {
   Object.assign(pen, { strokeStyle: stroke, globalAlpha: 1, lineWidth: 2.5, lineJoin: "round" });
   pen.beginPath();
-  for (const [right, down] of [[1, 0], [0, 1], [-1, 0], [0, -1]]) pen.lineTo(x + radius * right, y + radius * down);
+  for (const [right, down] of [
+    [1, 0],
+    [0, 1],
+    [-1, 0],
+    [0, -1],
+  ])
+    pen.lineTo(x + radius * right, y + radius * down);
   pen.closePath();
   pen.stroke();
 }

@@ -25,22 +25,41 @@ export function showPerson(state, whereabouts, map) {
   const history = `${counted(predictability.visits, "check-in")} · ${counted(prediction?.seq ?? 0, "meeting")}`;
   fill($("about"), `${history} · seen ${ago(seconds(state.last_seen.time), now)}`);
   $("details").hidden = false;
-  fill($("when"), el("h2", "Next meeting", el("small", `${zone.split("/").at(-1).replaceAll("_", " ")} time`)), when(prediction, now, zone));
+  fill(
+    $("when"),
+    el("h2", "Next meeting", el("small", `${zone.split("/").at(-1).replaceAll("_", " ")} time`)),
+    when(prediction, now, zone),
+  );
   fill($("where"), prediction && where(prediction, map));
-  fill($("with"), prediction?.with.length && [el("h2", "With"), ...prediction.with.slice(0, COMPANIONS_LISTED).map(companion)]);
+  fill(
+    $("with"),
+    prediction?.with.length && [el("h2", "With"), ...prediction.with.slice(0, COMPANIONS_LISTED).map(companion)],
+  );
   fill($("ahead-time"), localTime(seconds(whereabouts.time), zone));
-  fill($("whereabouts"), whereabouts.places.slice(0, 1).map((place) => likelyPlace(place, map)));
+  fill(
+    $("whereabouts"),
+    whereabouts.places.slice(0, 1).map((place) => likelyPlace(place, map)),
+  );
   fill($("predictability"), measures(predictability));
   showTimeline(state);
 }
 
 function when(prediction, now, zone) {
-  if (!prediction) return el("p.soft", "They have not met a friend yet. The first meeting brings the first prediction.");
+  if (!prediction)
+    return el("p.soft", "They have not met a friend yet. The first meeting brings the first prediction.");
   const { time, within } = prediction.when;
   const wait = seconds(time) - now;
   return [
-    el("p.headline", localTime(seconds(time), zone, { withYear: wait > 180 * DAY }), el("small", ` in about ${span(wait)}`)),
-    within && el("dl.figures", Object.entries(HORIZONS).map(([key, label]) => figure(percent(within[key]), label))),
+    el(
+      "p.headline",
+      localTime(seconds(time), zone, { withYear: wait > 180 * DAY }),
+      el("small", ` in about ${span(wait)}`),
+    ),
+    within &&
+      el(
+        "dl.figures",
+        Object.entries(HORIZONS).map(([key, label]) => figure(percent(within[key]), label)),
+      ),
   ];
 }
 
@@ -65,12 +84,21 @@ function where({ model, where: places }, map) {
 }
 
 function companion({ user_id: id, probability }) {
-  return el("a.row", { href: personLink(id) }, meter(el("span.chip.cut", { dir: "auto" }, id), probability, { title: id }));
+  return el(
+    "a.row",
+    { href: personLink(id) },
+    meter(el("span.chip.cut", { dir: "auto" }, id), probability, { title: id }),
+  );
 }
 
 function likelyPlace(place, map) {
   const label = el("span", placeName(place), el("small", "by their check-ins at such times"));
-  return el("button.row", { onclick: () => map.goTo(place) }, el("span.badge"), meter(label, place.share, { title: place.place_id }));
+  return el(
+    "button.row",
+    { onclick: () => map.goTo(place) },
+    el("span.badge"),
+    meter(label, place.share, { title: place.place_id }),
+  );
 }
 
 function measures({ fano_bound: bound, markov_accuracy: markov, expected_accuracy: expected, ...entropies }) {

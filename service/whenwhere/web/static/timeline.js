@@ -23,7 +23,9 @@ const TICKS = [
 export function showTimeline({ prediction, recent_meetings: meetings, time_zone: zone, now: present }) {
   if (!prediction) return fill($("timeline"));
   const now = seconds(present);
-  const [p10, median, p90] = ["p10", "time", "p90"].map((name) => seconds(prediction.when[name] ?? prediction.when.time) - now);
+  const [p10, median, p90] = ["p10", "time", "p90"].map(
+    (name) => seconds(prediction.when[name] ?? prediction.when.time) - now,
+  );
   const stretched = (wait) => Math.log1p(wait / LINEAR_S);
   const at = (wait) =>
     wait < 0
@@ -40,7 +42,7 @@ export function showTimeline({ prediction, recent_meetings: meetings, time_zone:
     el(
       "p.split",
       el("span", "Last met ", el("b", local(seconds(prediction.as_of) - now))),
-      width && el("span", "The next is 80% likely to come in ", el("b", span(p10)), " to ", el("b", span(p90))),
+      width && el("span", "If they meet again, 80% likely in ", el("b", span(p10)), " to ", el("b", span(p90))),
     ),
     el(
       "div.axis",
@@ -48,7 +50,11 @@ export function showTimeline({ prediction, recent_meetings: meetings, time_zone:
       TICKS.map(([wait, label, kind = ""]) => el(`span.tick${kind}`, { style: left(wait) }, label)),
       past.map((wait) => el("span.past", { style: left(wait), title: `Met ${local(wait)}` })),
       el("span.median", { style: left(median) }),
-      el("span.flag", { style: { ...left(median), translate: `-${clamp(5 * at(median) - 410, 50, 90)}%` } }, local(median)),
+      el(
+        "span.flag",
+        { style: { ...left(median), translate: `-${clamp(5 * at(median) - 410, 50, 90)}%` } },
+        local(median),
+      ),
     ),
   );
 }

@@ -8,7 +8,6 @@ const KEPT = 6000;
 
 export class Trail {
   positions = [];
-  opacity = 1;
 
   add(positions) {
     this.positions = [...this.positions, ...positions.map(({ x, y }) => ({ x, y }))].slice(-KEPT);
@@ -26,8 +25,8 @@ export class Trail {
     }
     const scale = clamp(camera.zoom / 13, 0.4, 1.2);
     for (const { at, visits } of spots.values()) {
-      disc(pen, at, scale * Math.min(7 + 3 * Math.sqrt(visits), 32), fill, 0.026 * this.opacity);
-      disc(pen, at, 1.2, fill, Math.min(0.3 + 0.03 * visits, 0.6) * this.opacity);
+      disc(pen, at, scale * Math.min(7 + 3 * Math.sqrt(visits), 32), fill, 0.026);
+      disc(pen, at, 1.2, fill, Math.min(0.3 + 0.03 * visits, 0.6));
     }
   }
 }

@@ -12,5 +12,11 @@ export const figure = (value, label) => el("div", el("dt", label), el("dd", valu
 
 export function meter(label, share, { full = 1, text = percent(share), title = "" } = {}) {
   const width = `${Math.min(100 * (share / full || 0), 100).toFixed(1)}%`;
-  return el("span.meter", { title }, el("span.cut", label), el("span.track", el("i", { style: { width } })), el("b", text));
+  return el(
+    "span.meter",
+    { title },
+    el("span.cut", label),
+    el("span.track", el("i", { style: { width } })),
+    el("b", text),
+  );
 }
