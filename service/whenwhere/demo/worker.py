@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -47,6 +48,8 @@ async def child_worker(settings: Mapping[str, Any]) -> AsyncIterator[ChildWorker
         yield ChildWorker(process.stderr)
     finally:
         # Its state is about to be thrown away, so there is nothing to hand over.
-        with suppress(ProcessLookupError):
-            process.kill()
+        # Not `process.kill`, which can reap a worker that has just ended; asyncio then logs a warning.
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, signal.SIGKILL)
         await process.wait()
