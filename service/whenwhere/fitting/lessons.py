@@ -14,7 +14,7 @@ from whenwhere.forecast.adaptive.where import candidates
 from whenwhere.forecast.model import Situation
 
 LESSONS_KEPT = 12_000
-"""Plenty for thirty weights, and a bound on memory: a lesson takes about 30 KB."""
+"""Plenty for sixty weights, and a bound on memory: a lesson takes about 30 KB."""
 
 
 @dataclass(slots=True)
@@ -25,6 +25,7 @@ class Lesson:
     companions: dict[str, Floats]
     next_place: int | None = None
     next_members: set[str] | None = None
+    within_a_day: bool = False
 
     def place_choice(self) -> Choice:
         found = np.flatnonzero(self.candidates == self.next_place)
@@ -57,6 +58,7 @@ class Lessons:
         if earlier := self._waiting.pop(situation.user_id, None):
             # The set itself, which goes on to take in those who join later.
             earlier.next_place, earlier.next_members = situation.place, members
+            earlier.within_a_day = (situation.gap_h or 0) <= 24
         if self._seen % self._stride == 0:
             self._lessons.append(_lesson(situation))
             self._waiting[situation.user_id] = self._lessons[-1]

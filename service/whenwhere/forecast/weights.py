@@ -12,7 +12,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError, mode
 from whenwhere.errors import UserError
 from whenwhere.forecast.adaptive.company import CompanyWeights
 from whenwhere.forecast.adaptive.when import WhenWeights
-from whenwhere.forecast.adaptive.where_features import WhereWeights
+from whenwhere.forecast.adaptive.where import WhereWeights
 from whenwhere.predictability.curve import AccuracyCurve
 
 SHIPPED = Path(__file__).with_name("weights.json")

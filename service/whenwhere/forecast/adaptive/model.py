@@ -7,10 +7,12 @@ from whenwhere.forecast.adaptive.where import candidates, rank
 from whenwhere.forecast.companions import closest
 from whenwhere.forecast.model import Companions, Filter, Forecast, Situation, TimeForecast
 from whenwhere.forecast.weights import Weights
+from whenwhere.messages.outputs import HORIZONS_S
 from whenwhere.settings import ModelSettings
 
 FRIENDS_READ = 8
 """Reading every friend ranks hardly any better, and each costs a read from the store."""
+_A_DAY = list(HORIZONS_S).index("24h")
 
 
 class AdaptiveModel:
@@ -19,17 +21,17 @@ class AdaptiveModel:
     def __init__(self, settings: ModelSettings, weights: Weights) -> None:
         self._top = settings.top_places
         self._when = WhenModel(weights.when)
-        self._where = weights.where.vector()
+        self._where = weights.where.matrix()
         self._company = weights.company.vector()
 
     def choose_friends(self, friends: list[str], companions: Companions) -> list[str]:
         return closest(companions, friends, FRIENDS_READ)
 
     def forecast(self, state: Filter, situation: Situation) -> Forecast:
-        friends = friends_of(situation)
-        places, probabilities, reasons = rank(*candidates(situation, friends), self._where, self._top)
-        company = likely_company(situation, friends, self._company)
-        return Forecast(self._when.forecast(state, situation), places, probabilities, reasons, company)
+        when, friends = self._when.forecast(state, situation), friends_of(situation)
+        assert when.within is not None
+        where = rank(*candidates(situation, friends), self._where, when.within[_A_DAY], self._top)
+        return Forecast(when, *where, likely_company(situation, friends, self._company))
 
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
         return self._when.remaining(state, at, now)

@@ -1,4 +1,7 @@
-"""Where a person will next meet: a softmax over the candidate places and "none of these"."""
+"""Where a person will next meet: a softmax over the candidate places and "none of these".
+
+There is one for a meeting within a day and one for a later meeting, mixed by the time forecast.
+"""
 
 from math import exp
 from typing import NamedTuple
@@ -7,10 +10,11 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
 
 from whenwhere.forecast.adaptive.coefficients import Floats
 from whenwhere.forecast.adaptive.evidence import FAST, INLINED, Friends
-from whenwhere.forecast.adaptive.where_features import WhereWeights, features
+from whenwhere.forecast.adaptive.where_features import PlaceWeights, features
 from whenwhere.forecast.adaptive.where_tally import tally
 from whenwhere.forecast.history import Records
 from whenwhere.forecast.model import REASONS, Situation
@@ -18,8 +22,20 @@ from whenwhere.places.local_time import hour_of_week
 
 _HABIT, _RECENT, _FRIENDS, _NEARBY = map(REASONS.index, ("habit", "recent", "friends", "nearby"))
 _FIRST_OF_FRIENDS, _FIRST_NEARBY, _FIRST_OTHER = map(
-    list(WhereWeights.model_fields).index, ("friend_weeks", "distance", "here")
+    list(PlaceWeights.model_fields).index, ("friend_weeks", "distance", "here")
 )
+
+
+class WhereWeights(BaseModel):
+    """A meeting within a day tends to be near this one and to follow friends; a later one follows habit."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    within_a_day: PlaceWeights
+    later: PlaceWeights
+
+    def matrix(self) -> Floats:
+        return np.array([self.within_a_day.vector(), self.later.vector()])
 
 
 class Candidates(NamedTuple):
@@ -34,29 +50,38 @@ def candidates(situation: Situation, friends: Friends) -> Candidates:
 
 @njit(cache=True, **FAST)
 def rank(
-    tallies: Records, rows: Floats, weights: Floats, top: int
+    tallies: Records, rows: Floats, weights: Floats, within_a_day: float, top: int
 ) -> tuple[NDArray[np.int64], Floats, NDArray[np.uint8]]:
-    """The `top` places with their probabilities and reasons."""
+    """The `top` places with their probabilities and reasons, given the chance of meeting within a day."""
+    chances = np.zeros(len(rows))
+    _add_softmax(chances, rows, weights[0], within_a_day)
+    _add_softmax(chances, rows, weights[1], 1 - within_a_day)
+    best, likelier = _best(chances[:-1], top), weights[0 if within_a_day > 0.5 else 1]
+    places, probabilities = np.empty(len(best), np.int64), np.empty(len(best))
+    reasons = np.empty(len(best), np.uint8)
+    for position, i in enumerate(best):
+        places[position], probabilities[position] = tallies[i]["place"], chances[i]
+        reasons[position] = _reason(tallies[i], rows, i, likelier)
+    return places, probabilities, reasons
+
+
+@register_jitable(**FAST)
+def _add_softmax(chances: Floats, rows: Floats, weights: Floats, share: float) -> None:
     scores, highest, total = np.empty(len(rows)), -np.inf, 0.0
     for i in range(len(rows)):
         scores[i] = _score(rows, i, weights, 0, len(weights))
         highest = max(highest, scores[i])
-    for score in scores:
-        total += exp(score - highest)
-    best = _best(scores[:-1], top)
-    places, probabilities = np.empty(len(best), np.int64), np.empty(len(best))
-    reasons = np.empty(len(best), np.uint8)
-    for position, i in enumerate(best):
-        places[position] = tallies[i]["place"]
-        probabilities[position] = exp(scores[i] - highest) / total
-        reasons[position] = _reason(tallies[i], rows, i, weights)
-    return places, probabilities, reasons
+    for i in range(len(rows)):
+        scores[i] = exp(scores[i] - highest)
+        total += scores[i]
+    for i in range(len(rows)):
+        chances[i] += scores[i] * share / total
 
 
 @register_jitable(**INLINED)
 def _score(rows: Floats, i: int, weights: Floats, start: int, stop: int) -> float:
     score = 0.0
-    for column in range(start, stop):
+    for column in range(np.uint64(start), np.uint64(stop)):  # unsigned indices let the loop be vectorised
         score += rows[i, column] * weights[column]
     return score
 

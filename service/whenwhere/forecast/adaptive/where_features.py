@@ -13,8 +13,11 @@ from whenwhere.forecast.adaptive.evidence import FAST, INLINED, map_around, offs
 from whenwhere.forecast.history import Records
 
 
-class WhereWeights(Coefficients):
-    """Counts fade with age and enter by their logarithm; shares enter by their square root."""
+class PlaceWeights(Coefficients):
+    """Counts fade with age and enter by their logarithm; shares enter by their square root.
+
+    None grows with the size of the population, or weights from a sparse one would fail on a dense one.
+    """
 
     weeks: Weight
     """Count of different weeks in which the person was there."""
@@ -43,11 +46,9 @@ class WhereWeights(Coefficients):
     near_friends: Weight
     """How much of their friends' last few hours was within a walk."""
     heat: Weight
-    """Count of everyone's meetings there."""
-    busy: Weight
-    """There was a meeting there in the last hours."""
+    """Logarithm of its share of the region's meetings."""
     festival: Weight
-    """The same, when that is true of many places in the region."""
+    """There was a meeting there in the last hours, and the person has been among crowds."""
 
     here: Weight
     """It is the present place."""
@@ -67,18 +68,19 @@ class WhereWeights(Coefficients):
     elsewhere_friends: Weight
     """With the count of friends' check-ins."""
     elsewhere_heat: Weight
-    """With the count of meetings in the region."""
+    """With the region being new to the service."""
     elsewhere_away: Weight
     """With the share of their check-ins that were far from here."""
 
 
 _Singles: TypeAlias = NDArray[np.float32]
 
-FEATURES = WhereWeights.row()
-_COLUMNS = len(WhereWeights.model_fields)
+FEATURES = PlaceWeights.row()
+_COLUMNS = len(PlaceWeights.model_fields)
 _WALK_KM = 0.5
 _DISTRICT_KM = 3.0
 _FAR_KM = 100
+_FEW_MEETINGS = 10
 _WEEKEND_H = 4 * 24 + 17, 7 * 24
 _TYPICAL_GAP_H = 24
 
@@ -97,7 +99,8 @@ def features(tallies: Records, hour_of_week: int) -> Floats:
     meetings, soon = _total(tallies["meetings"]), _total(tallies["soon"])
     moves, visits = _total(tallies["friends_next"]), _total(tallies["visits"])
     weekend = _weekend_chance(hour_of_week)
-    bustle, seasoned = log(_total(tallies["busy"]) + 0.5), log(meetings / 5)
+    crowds, seasoned = log(_total(tallies["crowds"]) + 0.5), log(meetings / 5)
+    heat = _total(tallies["heat"]) + _FEW_MEETINGS
 
     rows = np.zeros(count + 1, FEATURES)
     rest = rows[count]
@@ -115,9 +118,8 @@ def features(tallies: Records, hour_of_week: int) -> Floats:
         row["near_recent"] = _count(near_recent[i], 0.03)
         row["district"] = _count(district[i], 0.03)
         row["near_friends"] = _count(near_friends[i], 0.03)
-        row["heat"] = _count(tally["heat"], 0.5)
-        row["busy"] = tally["busy"]
-        row["festival"] = tally["busy"] * bustle
+        row["heat"] = _count(tally["heat"] / heat, 0.02)
+        row["festival"] = tally["busy"] * crowds
         row["here"] = i == 0
         row["public"] = tally["public"]
         row["popular"] = _count(tally["visits"] + tally["friend_visits"], 1)
@@ -127,7 +129,7 @@ def features(tallies: Records, hour_of_week: int) -> Floats:
     rest["elsewhere_visits"] = log(visits)
     rest["elsewhere_meetings"] = log(meetings)
     rest["elsewhere_friends"] = log(_total(tallies["friend_visits"]))
-    rest["elsewhere_heat"] = log(_total(tallies["heat"]))
+    rest["elsewhere_heat"] = _FEW_MEETINGS / heat
     return rows.view(np.float64).reshape(count + 1, _COLUMNS)
 
 

@@ -24,7 +24,7 @@ from whenwhere.forecast.companions import strength
 from whenwhere.forecast.history import MEETING, PUBLIC, Records
 from whenwhere.places.hotspots import HALF_LIFE_S
 
-_OWN = ["weeks", "meetings", "streak", "visits", "recent", "soon"]
+_OWN = ["weeks", "meetings", "streak", "crowds", "visits", "recent", "soon"]
 _OF_FRIENDS = ["friend_weeks", "friend_visits", "friends_soon", "friends_next", "friends_now"]
 TALLY = np.dtype(
     [("place", np.int64), ("last_week", np.int32), ("last_friend", np.int32)]
@@ -77,6 +77,7 @@ def _add_own(history: Records, here: int, at: int, slots: NDArray[np.int32], row
         if record["flags"] & MEETING:
             row["streak"] += turn
             turn *= _STREAK_DECAY
+            row["crowds"] += max(record["detail"] - 2.0, 0) * fade(age_s, DAY_S)
             if age_s:
                 row["meetings"] += weight / max(record["detail"] - 1, 1)
         elif age_s > _ARRIVAL_S:
