@@ -30,8 +30,9 @@ class AdaptiveModel:
     def forecast(self, state: Filter, situation: Situation) -> Forecast:
         when, friends = self._when.forecast(state, situation), friends_of(situation)
         assert when.within is not None
-        where = rank(*candidates(situation, friends), self._where, when.within[_A_DAY], self._top)
-        return Forecast(when, *where, likely_company(situation, friends, self._company))
+        tallies, features = candidates(situation, friends)
+        places, probabilities, reasons = rank(tallies, features, self._where, when.within[_A_DAY], self._top)
+        return Forecast(when, places, probabilities, reasons, likely_company(situation, friends, self._company))
 
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
         return self._when.remaining(state, at, now)
