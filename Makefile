@@ -6,6 +6,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # Programs that .ci/install-tools takes from conda-forge land here.
 TOOLS := $(CURDIR)/.cache/tools
 export PATH := $(PATH):$(TOOLS)/bin
+# Without cached bytecode, each of the many processes that tests start imports several times slower.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help demo test stack faults bench check-install lock servers
 
