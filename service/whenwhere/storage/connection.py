@@ -52,6 +52,8 @@ def explaining_redis_errors(client: Any) -> Iterator[None]:
 
 def check_server(client: Any) -> None:
     info = client.info()
+    if int(str(info.get("redis_version", 7)).partition(".")[0]) < 7:
+        raise UserError(f"This is Redis {info['redis_version']}. Upgrade it to 7 or later.")
     if info.get("cluster_enabled"):
         raise UserError(
             "Redis Cluster is not supported, because each commit writes many people's keys at once. "

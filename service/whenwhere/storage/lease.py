@@ -18,7 +18,7 @@ class Fenced(Exception):
     """Another worker has claimed a partition, or Redis no longer holds this worker's last commit."""
 
     def __str__(self) -> str:
-        return "another worker has the partition, or Redis has gone back in time"
+        return "fenced: another worker has the partition, or Redis has gone back in time"
 
 
 class Changes:

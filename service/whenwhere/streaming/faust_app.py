@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import faust
 from faust.auth import SASLCredentials, SSLCredentials
+from mode.threads import WorkerThread
 
 from whenwhere.settings import WorkerSettings
 from whenwhere.streaming.connection import client_options
@@ -17,9 +18,19 @@ from whenwhere.streaming.stage import Stage
 from whenwhere.streaming.topics import Topics
 
 _REBALANCE_S = 30
+_UNATTENDED_S = 120
+"""A worker whose event loop has not run for this long leaves the group."""
 
 Supervise: TypeAlias = Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
 """Starts a task whose failure ends the worker."""
+
+
+class _DaemonThread(WorkerThread):
+    """The consumer cannot stop while Kafka is unreachable, and its usual thread would keep the process alive."""
+
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
 
 
 class App(faust.App):
@@ -39,6 +50,9 @@ class App(faust.App):
         """Raise what the group coordinator has failed with. Faust never asks, and would hang outside its group."""
 
         async def check(coordinator: Any) -> None:
+            # Faust does not fetch while it has no partition, and aiokafka leaves the group when nobody fetches.
+            with coordinator._subscription.fetch_context():
+                pass
             coordinator.check_errors()
 
         await self._ask_coordinator(check)
@@ -71,6 +85,7 @@ def make_app(settings: WorkerSettings, agents: Mapping[str, Stage], supervise: S
         broker_credentials=_credentials(settings),
         broker_session_timeout=settings.session_timeout_s,
         broker_request_timeout=max(settings.session_timeout_s, _REBALANCE_S) + 5,
+        broker_max_poll_interval=_UNATTENDED_S,
         broker_rebalance_timeout=_REBALANCE_S,
         broker_heartbeat_interval=settings.session_timeout_s / 10,
         consumer_auto_offset_reset="latest",
@@ -83,7 +98,10 @@ def make_app(settings: WorkerSettings, agents: Mapping[str, Stage], supervise: S
         loop=asyncio.get_running_loop(),
     )
     for topic, stage in agents.items():
-        app.agent(app.topic(topic, value_serializer="raw"), name=stage.name)(_agent(stage, supervise))
+        # An old notice is worth nothing, and Faust crashes when it cannot commit an offset.
+        notices = app.topic(topic, value_serializer="raw", acks=False)
+        app.agent(notices, name=stage.name)(_agent(stage, supervise))
+    app.consumer._thread.Worker = _DaemonThread
     return app
 
 

@@ -244,7 +244,7 @@ class Stage(ABC):
             if isinstance(error, redis.RedisError)
             else "kafka"
         )
-        trouble = f"{cause}: {str(error) or type(error).__name__}"
+        trouble = str(error) or type(error).__name__
         if trouble != self._trouble:
             _log.warning("going back to the stored state", stage=self.name, cause=cause, error=trouble)
         self._trouble = trouble

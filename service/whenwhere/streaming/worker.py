@@ -32,10 +32,20 @@ class Supervisor:
 
     def __init__(self) -> None:
         loop = asyncio.get_running_loop()
-        self.ended: asyncio.Future[None] = loop.create_future()
+        self._ended: asyncio.Future[None] = loop.create_future()
         self._tasks: set[asyncio.Task[None]] = set()
         for number in signal.SIGTERM, signal.SIGINT:
             loop.add_signal_handler(number, self._end, None)
+
+    async def run(self, main: Coroutine[Any, Any, None]) -> None:
+        """At the end `main` is cancelled first, and tidies up while the other tasks still run."""
+        task = self.start(main)
+        self._tasks.remove(task)
+        try:
+            await self._ended
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
 
     def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -53,8 +63,8 @@ class Supervisor:
             self._end(error)
 
     def _end(self, error: BaseException | None) -> None:
-        if not self.ended.done():
-            self.ended.set_exception(error) if error else self.ended.set_result(None)
+        if not self._ended.done():
+            self._ended.set_exception(error) if error else self._ended.set_result(None)
 
 
 async def run_worker(settings: WorkerSettings) -> None:
@@ -63,7 +73,7 @@ async def run_worker(settings: WorkerSettings) -> None:
     async with open_admin(settings) as admin:
         with open_store(settings) as store:
             try:
-                await _work(settings, store, admin, supervisor)
+                await supervisor.run(_work(settings, store, admin, supervisor))
             except (UserError, OSError, KafkaError, redis.RedisError):
                 raise
             except Exception as error:
@@ -85,13 +95,11 @@ async def _work(
     health = Health(pipeline, admin, check_state)
     async with serving(settings, store, health):
         await asyncio.gather(pipeline.look_at_inputs(), asyncio.to_thread(warm_up, settings))
-        if supervisor.ended.done():
-            return
         _tune_interpreter()
         try:
             for work in pipeline.start(), health.watch_servers(), health.announce():
                 supervisor.start(work)
-            await supervisor.ended
+            await asyncio.Future()
         finally:
             await pipeline.drain()
             supervisor.cancel()
