@@ -1,0 +1,44 @@
+"""Liveness fails for a worker that only a restart can cure, and a bug ends it without a word about anyone."""
+
+import signal
+
+import pytest
+
+from tests.faults.launcher import HANG, RAISE
+from tests.faults.scene import last_words, probe, wait_probe
+from tests.support.service import wait_until
+
+
+def test_liveness_fails_when_a_stage_is_wedged(scene):
+    worker = scene.start_worker(impatient=True).wait_ready()
+    wait_probe(worker, "/healthz", 200)
+    scene.spring("detect", "worked", HANG)
+    wait_probe(worker, "/healthz", 503, "the detect stage has been stuck")
+
+
+def test_liveness_gets_no_answer_when_the_event_loop_is_wedged(scene):
+    worker = scene.start_worker().wait_ready()
+    assert probe(worker, "/healthz")[0] == 200
+    scene.spring("predict", "sending", HANG)
+    with pytest.raises(TimeoutError):
+        probe(worker, "/healthz", timeout_s=1)
+
+
+def test_liveness_fails_when_kafka_answers_but_the_worker_cannot_join_its_group(scene):
+    # A frozen member holds up the rebalance for as long as its session lasts.
+    scene.start_worker(session_timeout_s=600).wait_ready().process.send_signal(signal.SIGSTOP)
+    worker = scene.start_worker(impatient=True)
+    wait_until(lambda: "serving" in worker.log.read_text(), "the web server")
+    wait_probe(worker, "/healthz", 503, "outside its group")
+    assert probe(worker, "/readyz")[0] == 503
+
+
+def test_unexpected_error_ends_the_worker_without_quoting_data_and_loses_nothing(scene):
+    scene.start_worker()
+    scene.mid_backlog()
+    worker = scene.spring("detect", "worked", RAISE)
+    assert "unexpected ValueError" in last_words(worker)
+    assert "_work_and_commit" in worker.log.read_text()
+    assert "members" not in worker.log.read_text()
+    scene.start_worker()
+    scene.check(repeats_allowed=False)

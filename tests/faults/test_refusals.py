@@ -1,0 +1,130 @@
+"""State that is lost, unsafe or does not fit stops the worker, with one line that names the remedy."""
+
+import pytest
+from confluent_kafka import OFFSET_END, TopicPartition
+
+from tests.faults.scene import PASSWORD, last_words, url_of
+from tests.support.servers import Redis, free_port
+
+REBUILD = "whenwhere rebuild"
+
+
+@pytest.fixture
+def running(scene):
+    worker = scene.start_worker()
+    scene.mid_backlog()
+    return worker
+
+
+@pytest.fixture
+def stopped(scene, running):
+    scene.run_to_gate()
+    assert running.stop() == 0
+    return scene
+
+
+def test_redis_loses_its_data_while_running_and_is_still_empty_at_the_next_start(scene, running):
+    scene.run_to_gate()
+    scene.redis.flushall()
+    scene.allow()
+    for line in last_words(running), last_words(scene.start_worker()):
+        assert "Redis has lost its data" in line
+        assert "snapshot or a replica" in line
+        assert REBUILD in line
+    assert scene.taken_in() == 0
+
+
+def test_lost_data_is_noticed_after_the_group_offsets_have_expired(stopped):
+    stopped.redis.flushall()
+    for deleted in stopped.admin.delete_consumer_groups([f"{stopped.topic_prefix}whenwhere"]).values():
+        deleted.result()
+    assert "Redis has lost its data" in last_words(stopped.start_worker())
+
+
+def test_commit_fails_halfway(scene, running):
+    scene.redis.mset({scene.store.keys.stale(partition): "not a sorted set" for partition in range(4)})
+    scene.allow()
+    for line in last_words(running), last_words(scene.start_worker()):
+        assert "A commit failed halfway" in line
+        assert REBUILD in line
+
+
+def test_retention_passes_the_stored_offset(stopped):
+    stopped.delete_records(TopicPartition(f"{stopped.topic_prefix}checkins", 1, OFFSET_END))
+    line = last_words(stopped.start_worker())
+    assert f"Partition 1 of {stopped.topic_prefix}checkins no longer holds offset" in line
+    assert REBUILD in line
+
+
+@pytest.mark.parametrize(
+    ("partitions", "refilled", "symptom"),
+    [
+        (3, False, "no longer holds offset"),
+        (2, True, "no longer holds offset"),
+        (3, True, "holds another record"),
+    ],
+    ids=["empty", "with fewer partitions", "and filled past the stored offsets"],
+)
+def test_input_topic_recreated(stopped, partitions, refilled, symptom):
+    before = stopped.taken_in()
+    stopped.recreate("checkins", partitions)
+    if refilled:
+        stopped.pour(stopped.backlog.check_ins * 2, config={"sticky.partitioning.linger.ms": 0})
+    stopped.allow()
+    line = last_words(stopped.start_worker())
+    assert symptom in line
+    assert REBUILD in line
+    assert stopped.taken_in() == before
+
+
+def test_input_topic_deleted_while_running(scene, running):
+    scene.delete_topics("checkins")
+    # The worker's own requests make this broker create the topic again, empty.
+    scene.allow()
+    line = last_words(running)
+    assert "checkins no longer holds offset" in line
+    assert REBUILD in line
+
+
+@pytest.mark.parametrize("agent", ["detect", "predict"])
+def test_agent_topic_gains_partitions(scene, running, agent):
+    scene.set_partitions(f"whenwhere-{agent}", 6)
+    for line in last_words(running), last_words(scene.start_worker()):
+        assert f"the number of {agent} partitions is 6 but was 4" in line
+        assert REBUILD in line
+
+
+def test_worker_with_other_settings_is_refused_and_disturbs_nobody(scene, running, tmp_path):
+    (stops := tmp_path / "stops.txt").write_text("stop_id,stop_name,stop_lat,stop_lon\n1,Square,10,10\n")
+    for setting, value, symptom in [
+        ("h3_resolution", 8, "h3_resolution is 8 but was 9"),
+        ("places", "venues", "places is 'venues' but was 'cells'"),
+        ("stops", stops, "stops is "),
+        ("model", "paper", "model is 'paper' but was 'adaptive'"),
+        ("min_visitors", 5, "min_visitors is 5 but was 3"),
+        ("erasure_key", "another-secret", "erasure_key is "),
+    ]:
+        line = last_words(scene.start_worker(**{setting: value}))
+        assert symptom in line
+        assert f"Change that back, or stop all workers and run `{REBUILD}`" in line
+        assert "another-secret" not in line
+    scene.check(repeats_allowed=False)
+
+
+def test_state_of_a_newer_version(scene, running):
+    scene.redis.hincrby(scene.store.keys.meta, "format")
+    for line in last_words(running), last_words(scene.start_worker()):
+        assert "Upgrade whenwhere" in line
+
+
+def test_redis_that_evicts(scene, running):
+    scene.redis.config_set("maxmemory", "1gb", "maxmemory-policy", "volatile-lru")
+    for line in last_words(running), last_words(scene.start_worker()):
+        assert "Set its maxmemory-policy to noeviction" in line
+
+
+def test_redis_cluster(empty_scene):
+    with Redis({"cluster-enabled": "yes", "requirepass": PASSWORD, "cluster-port": free_port()}) as cluster:
+        line = last_words(empty_scene.start_worker(redis=url_of(cluster.port)))
+    assert "Redis Cluster is not supported" in line
+    assert "single Redis primary" in line

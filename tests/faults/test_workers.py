@@ -1,0 +1,123 @@
+"""Workers die, freeze, come and go."""
+
+import signal
+
+import msgspec
+import pytest
+
+from tests.faults.scene import STAGES, wait_probe
+from tests.support.service import wait_until
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_killed_at_each_step_of_the_commit(scene, stage):
+    scene.start_worker()
+    scene.mid_backlog()
+    scene.spring(stage, "committed", signal.SIGKILL).process.wait()
+    # The outbox that this leaves is sent again by the next three, which die in turn.
+    assert scene.redis.exists(scene.store.keys.table(f"outbox:{stage}"))
+    for step in "claimed", "half-sent", "sent", "deleted", "worked":
+        victim = scene.spring(stage, step, signal.SIGKILL, start=scene.start_worker)
+        assert victim.process.wait() == -signal.SIGKILL
+    scene.start_worker()
+    scene.check()
+
+
+@pytest.mark.parametrize(
+    ("stage", "step"), [("intake", "worked"), ("detect", "worked"), ("predict", "committed")]
+)
+def test_frozen_worker_wakes_after_losing_its_partitions(scene, stage, step):
+    scene.start_worker()
+    scene.mid_backlog()
+    zombie = scene.spring(stage, step, signal.SIGSTOP)
+    scene.start_worker().wait_ready()
+    scene.run_to_gate()
+    scene.mid_backlog()
+    zombie.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: '"cause": "fenced"' in zombie.log.read_text(), "the woken worker to be fenced")
+    wait_probe(zombie, "/readyz", 200)
+    scene.check()
+
+
+def test_worker_frozen_in_a_send_leaves_no_old_prediction_after_a_newer_one_or_a_tombstone(scene):
+    scene.start_worker()
+    scene.mid_backlog()
+    zombie = scene.spring("predict", "sending", signal.SIGSTOP)
+    boxes = scene.store.read_all("outbox:predict").values()
+    stale = [
+        (key.decode(), msgspec.json.decode(value)["seq"])
+        for box in boxes
+        for *_, key, value in msgspec.msgpack.decode(box)
+    ]
+    erased = stale[0][0]
+    scene.start_worker()
+    scene.finish()
+    scene.produce("erasures", [{"user_id": erased}])
+    scene.wait_done()
+    latest, delivered = scene.last_seqs(), len(scene.records("predictions"))
+    assert latest[erased] is None
+    assert any(latest[user] and latest[user] > seq for user, seq in stale)
+
+    zombie.process.send_signal(signal.SIGCONT)
+    wait_until(
+        lambda: len(scene.records("predictions")) >= delivered + len(stale), "the stale predictions to land"
+    )
+    wait_until(lambda: scene.last_seqs() == latest, "the woken worker to put them right", 30)
+
+
+def test_worker_cut_off_from_kafka_does_not_take_its_partitions_back(scene):
+    proxy = scene.kafka_server.proxy
+    cut_off = scene.start_worker(kafka=scene.kafka_server.proxied)
+    scene.run_to_gate()
+    proxy.passing.clear()
+    successor = scene.start_worker(session_timeout_s=30).wait_ready()
+    wait_probe(cut_off, "/readyz", 503, "fenced")
+    scene.run_to_gate()
+    scene.run_to_gate()
+    assert "fenced" not in successor.log.read_text()
+    proxy.passing.set()
+    wait_probe(cut_off, "/readyz", 200)
+    scene.check()
+
+
+def test_scaling_from_one_worker_to_three_and_back_repeats_nothing(scene):
+    # A session long enough that no worker is taken for dead on a busy machine.
+    scene.settings["session_timeout_s"] = 10
+    first = scene.start_worker()
+    scene.mid_backlog()
+    second, third = scene.start_worker(), scene.start_worker()
+    for worker in second, third:
+        while "partitions claimed" not in worker.log.read_text() and scene.taken_in() < scene.total / 3:
+            scene.mid_backlog()
+        worker.wait_ready()
+    for worker in first, third:
+        scene.mid_backlog()
+        assert worker.stop() == 0
+    scene.check(repeats_allowed=False)
+
+
+def test_sigterm_at_the_worst_moments_exits_cleanly_and_repeats_nothing(scene):
+    # Far longer than the test may take, so each worker must leave the group for the next to start.
+    scene.settings["session_timeout_s"] = 900
+    for stage in STAGES:
+        scene.start_worker()
+        scene.mid_backlog()
+        worker = scene.spring(stage, "committed", signal.SIGTERM)
+        assert worker.process.wait() == 0
+    scene.start_worker()
+    scene.check(repeats_allowed=False)
+
+
+def test_sigterm_while_neither_server_answers_still_ends_the_worker(scene):
+    worker = scene.start_worker(kafka=scene.kafka_server.proxied)
+    scene.run_to_gate()
+    scene.kafka_server.proxy.passing.clear()
+    scene.redis_server.kill()
+    wait_probe(worker, "/readyz", 503, "Kafka fails")
+    assert worker.stop() == 0
+
+
+def test_sigterm_while_starting_exits_cleanly(scene):
+    worker = scene.start_worker()
+    wait_until(lambda: scene.redis.exists(scene.store.keys.meta), "the worker to begin")
+    assert worker.stop() == 0
