@@ -44,8 +44,8 @@ class Backlog:
     @property
     def event_loop_us(self) -> float:
         """What the worker spends outside its batches, nearly all of it in the Kafka client."""
-        batches_us = sum(map(self.stage_us, ("intake", "detect", "predict")))
-        return self.check_ins.each_us(self.check_ins.cost.worker_s) - batches_us
+        whole_s = self.check_ins.cost.worker_s + self.deferred.worker_s
+        return self.check_ins.each_us(whole_s - sum(self.stages_s.values()))
 
 
 def work_off(deployment: Deployment, load: Load) -> Backlog:

@@ -81,7 +81,7 @@ def simulated(people: int, hours: float, **options: float) -> Load:
     """`options` go to `World`."""
     world = cache(lambda: World(people, **options))
     span = f"{hours / 24:g} days" if hours > 48 else f"{hours:g} h"
-    details = "".join(f", {name} {value}" for name, value in options.items())
+    details = "".join(f", {name}={value}" for name, value in options.items())
     return Load(
         f"simulated {people:,} people, {span}{details}",
         lambda: chain.from_iterable(world().friendships()),

@@ -27,7 +27,7 @@ METHOD = (
 
 
 def measure(bench: Bench) -> Iterator[Table]:
-    people, seconds = (10_000, 5) if bench.quick else (50_000, 20)
+    people, seconds = (10_000, 5) if bench.quick else (50_000, 17)
     load = simulated(people, hours=60)
     check_ins, live = list(load.check_ins()), RATE * seconds
     friendships, meetings = couples(int(seconds / IDLE_GAP_S))

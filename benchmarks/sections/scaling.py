@@ -102,7 +102,7 @@ def _sizing(backlog: Backlog) -> list[dict]:
     parts_us = {
         "the intake": backlog.stage_us("intake") + backlog.event_loop_us,
         "one detector partition": backlog.stage_us("detect"),
-        "one predictor partition": backlog.stage_us("predict") + phase.each_us(deferred.worker_s),
+        "one predictor partition": backlog.stage_us("predict") + backlog.stage_us("refresh"),
         "one Redis": phase.each_us(phase.cost.redis_s + deferred.redis_s),
     }
     return [

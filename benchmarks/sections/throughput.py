@@ -17,6 +17,9 @@ PEER_METHOD = (
     "pipeline (benchmarks/peers/quix_river.py) does a simpler job, reads one partition, and starts with its "
     "friendships in memory. On the simulated loads both stop early, while histories are short."
 )
+STAGE_METHOD = (
+    "The event loop fetches from and sends to Kafka. The refresh runs whenever the predictor is idle."
+)
 DEFERRED_METHOD = (
     "The friendships are imported before the check-ins. After a backlog, a worker uses its spare time to refresh "
     "the stored predictability of people who checked in and met nobody; the last column counts that time too."
@@ -27,9 +30,7 @@ def measure(bench: Bench) -> Iterator[Table]:
     worker = Table("One worker on a backlog", notes=[WORKER_METHOD])
     peers = Table("Beside other tools", notes=[PEER_METHOD])
     around = Table("Before and after the backlog", notes=[DEFERRED_METHOD])
-    stages = Table(
-        "Worker CPU by stage, µs a check-in", notes=["The event loop fetches from and sends to Kafka."]
-    )
+    stages = Table("Worker CPU by stage, µs a check-in", notes=[STAGE_METHOD])
     loads = bench.loads
     for load in loads.gowalla, loads.medium, loads.large, loads.foursquare, loads.brightkite:
         if not bench.only or any(word in load.name for word in bench.only):
@@ -67,6 +68,7 @@ def _columns(phase: Phase, predictions: int) -> dict:
         "Worker CPU, µs each": phase.each_us(phase.cost.worker_s),
         "Redis CPU, µs each": phase.each_us(phase.cost.redis_s),
         "Kafka CPU, µs each": phase.each_us(phase.cost.kafka_s),
+        "Most memory, MB": max(phase.memory_mb, default=""),
         "Check-ins a second": phase.rate,
     }
 
@@ -77,6 +79,7 @@ def _stages(backlog: Backlog) -> dict:
         "Intake": backlog.stage_us("intake"),
         "Detector": backlog.stage_us("detect"),
         "Predictor": backlog.stage_us("predict"),
+        "Refresh": backlog.stage_us("refresh"),
     }
 
 
