@@ -33,6 +33,13 @@ def test_liveness_fails_when_kafka_answers_but_the_worker_cannot_join_its_group(
     assert probe(worker, "/readyz")[0] == 503
 
 
+def test_worker_that_the_broker_will_not_admit_says_why(empty_scene):
+    # Brokers accept a session of half an hour at most.
+    worker = empty_scene.start_worker(session_timeout_s=7200)
+    wait_until(lambda: "worker not ready" in worker.log.read_text(), "the worker to speak")
+    wait_probe(worker, "/readyz", 503, "InvalidSessionTimeout")
+
+
 def test_unexpected_error_ends_the_worker_without_quoting_data_and_loses_nothing(scene):
     scene.start_worker()
     scene.mid_backlog()

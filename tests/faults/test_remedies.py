@@ -68,11 +68,41 @@ def test_resuming_from_a_promoted_replica_that_was_behind(scene, left_running):
         assert scene.running() == workers
 
 
+@pytest.mark.parametrize("redis_config", [{"appendonly": "no"}], ids=["snapshots only"])
+def test_person_erased_after_a_snapshot_is_erased_again_when_it_is_restored(scene):
+    erased = scene.backlog.expected.predictions[0]["user_id"]
+    scene.start_worker()
+    scene.run_to_gate()
+    assert scene.person(erased)["prediction"]
+    scene.redis.save()
+    scene.produce("erasures", [{"user_id": erased}])
+    scene.run_to_gate()
+    assert not scene.person(erased)
+    scene.redis_server.kill()
+    scene.redis_server.start()
+    scene.finish()
+    assert not scene.redis.keys(f"*{{{erased}}}")
+    assert [value for user, value in scene.records("predictions") if user == erased][-2:] == [None, None]
+
+
+def test_rebuild_refuses_running_workers_and_wrong_topics(scene):
+    scene.start_worker()
+    scene.mid_backlog()
+    scene.create_topics(**{"new-checkins": 1})
+    for prefix, remedy in (
+        ("", "Stop them all"),
+        ("new-", "Stop them all"),
+        ("typo-", "Correct --kafka or --topic-prefix"),
+    ):
+        refused = scene.command("rebuild", "--yes", topic_prefix=scene.topic_prefix + prefix)
+        assert refused.returncode == 1
+        assert remedy in refused.stderr
+    assert scene.taken_in() > 0
+
+
 def test_rebuild_after_lost_data(scene):
     worker = scene.start_worker()
     scene.run_to_gate()
-    refused = scene.command("rebuild", "--yes")
-    assert (refused.returncode, "Stop them all" in refused.stderr) == (1, True)
     scene.redis.flushall()
     last_words(worker)
     rebuilt = scene.command("rebuild", "--yes")

@@ -15,20 +15,27 @@ def command(yes: bool, settings: ServerSettings) -> None:
     """
     import asyncio
 
-    from whenwhere.storage.meta import reset
+    from whenwhere.storage.meta import reset, stored_layout
     from whenwhere.storage.store import open_store
     from whenwhere.streaming.connection import open_admin
     from whenwhere.streaming.retained import describe_history
     from whenwhere.streaming.status import count_workers
 
-    async def check() -> None:
+    async def check(topic_prefixes: set[str]) -> None:
         async with open_admin(settings) as admin:
             click.echo("\n".join(await describe_history(settings, admin)))
-            if workers := await count_workers(settings, admin):
-                raise UserError(f"Workers still in the group: {workers}. Stop them all, then run this again.")
+            for prefix in topic_prefixes:
+                if workers := await count_workers(
+                    settings.model_copy(update={"topic_prefix": prefix}), admin
+                ):
+                    raise UserError(
+                        f"Workers still in the group: {workers}. Stop them all, then run this again."
+                    )
 
     with open_store(settings) as store:
-        asyncio.run(check())
+        # The state may belong to a live service on other topics.
+        built_from = stored_layout(store.redis, store.keys).get("topic_prefix", settings.topic_prefix)
+        asyncio.run(check({settings.topic_prefix, built_from}))
         if not yes:
             click.confirm(f"Delete the state under {settings.key_prefix}: and rebuild from this?", abort=True)
         reset(store.redis, store.keys)

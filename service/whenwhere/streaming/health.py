@@ -51,13 +51,13 @@ class Health:
         ]
 
     async def announce(self) -> None:
-        was_ready = False
+        """Log each change of readiness, and of what is wrong with the servers."""
+        announced: tuple[bool, list[str]] = False, []
         while True:
             problems = self.readiness_problems()
-            if was_ready == bool(problems):
-                was_ready = not problems
-                metrics.READY.set(was_ready)
-                _log.info("worker ready" if was_ready else "worker not ready", problems=problems)
+            if announced != (announced := (not problems, self._server_problems)):
+                metrics.READY.set(not problems)
+                _log.info("worker not ready" if problems else "worker ready", problems=problems)
             await asyncio.sleep(0.1)
 
     async def watch_servers(self) -> None:

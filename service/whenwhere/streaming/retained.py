@@ -3,6 +3,7 @@
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 
+from whenwhere.errors import UserError
 from whenwhere.messages.outputs import iso
 from whenwhere.settings import ServerSettings
 from whenwhere.streaming.connection import new_consumer
@@ -12,8 +13,12 @@ from whenwhere.streaming.topics import Topics
 
 async def describe_history(settings: ServerSettings, admin: AIOKafkaAdminClient) -> list[str]:
     """A line for each input topic."""
-    spans, lines = await input_spans(settings, admin), []
-    for topic in reversed(Topics(settings).inputs):
+    spans, lines, topics = await input_spans(settings, admin), [], Topics(settings)
+    if not any(tp.topic == topics.check_ins for tp in spans):
+        raise UserError(
+            f"There is no topic {topics.check_ins} to rebuild from. Correct --kafka or --topic-prefix, or create it."
+        )
+    for topic in reversed(topics.inputs):
         own = {tp: span for tp, span in spans.items() if tp.topic == topic}
         line = f"{topic} holds {sum(span.end - span.start for span in own.values()):,} messages"
         if oldest_ms := await _oldest_ms(settings, [tp for tp, span in own.items() if span.end > span.start]):
