@@ -20,7 +20,7 @@ def timeline(changes, times, reached=-inf):
     assert all(
         bool(friends_at(graph.circles["a"], t)) == bool(friends_at(graph.circles["b"], t)) for t in times
     )
-    return [friends_at(graph.circles["a"], time) == {"b"} for time in times]
+    return [friends_at(graph.circles["a"], time) == ["b"] for time in times]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_friendships_past_the_limit_are_refused_and_the_rest_stand(monkeypatch):
     monkeypatch.setattr(friends, "MAX_FRIENDS", 2)
     graph = FriendGraph(nothing_stored)
     assert graph.update([((friend, "a", True, None), 0, 0) for friend in "bcdb"], -inf) == [2]
-    assert friends_at(graph.circles["a"], 0) == {"b", "c"}
+    assert friends_at(graph.circles["a"], 0) == ["b", "c"]
 
 
 def test_erasing_a_person_leaves_no_trace_of_present_or_past_friendships():

@@ -14,7 +14,6 @@ import jsonschema
 import openapi_spec_validator
 import pytest
 from whenwhere.messages.outputs import iso
-from whenwhere.queries import groups
 from whenwhere.web import endpoints
 
 from tests.support import town
@@ -97,13 +96,6 @@ def test_open_meetings_list_their_members_until_they_close(worker):
     assert sorted(member["user_id"] for member in meeting["members"]) == sorted(town.ODD_IDS)
     assert worker.get("/api/meetings.geojson", now=seconds(meeting["closes"]) + 1)["features"] == []
     assert worker.get("/api/meetings.geojson")["features"] == []
-
-
-def test_members_are_left_out_when_too_many_people_are_out(serve, monkeypatch):
-    monkeypatch.setattr(groups, "MAX_PEOPLE_READ", len(town.ODD_IDS))
-    with serve() as server:
-        [meeting] = properties(server.get("/api/meetings.geojson", now="stream"))
-    assert (meeting["members"], meeting["latest_user_id"]) == (None, town.ODD_IDS[-1])
 
 
 def test_latest_check_ins_are_those_of_the_people_who_are_out(worker):

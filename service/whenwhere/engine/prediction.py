@@ -1,7 +1,7 @@
 """The third stage: keeps each person's history, and predicts their next meeting whenever they join one."""
 
 from collections import Counter
-from collections.abc import KeysView, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -74,7 +74,7 @@ class Predictor:
         friends.update(*(event.present for _, event in joined))
         for user, event in dict(joined).items():
             companions = people.persons[user].memory.companions
-            friends.update(self._model.choose_friends(list(friends_at(circles[user], event.at)), companions))
+            friends.update(self._model.choose_friends(friends_at(circles[user], event.at), companions))
         people.load_tails(friends)
 
     def apply(self, events: list[PersonEvent], people: People, circles: Table[str]) -> Predicted:
@@ -116,7 +116,7 @@ class Predictor:
         return people.predictability[user]
 
     def _predict(
-        self, user: str, joined: Joined, friends: KeysView[str], people: People, counts: Counter[str]
+        self, user: str, joined: Joined, friends: list[str], people: People, counts: Counter[str]
     ) -> Prediction:
         person = people.persons[user]
         memory = person.memory
@@ -126,7 +126,7 @@ class Predictor:
         if gap_h is not None:
             score(memory, gap_h, joined.place, counts)
         memory.seq, memory.meeting_id, memory.at = memory.seq + 1, joined.meeting_id, at
-        for former in [friend for friend in memory.companions if friend not in friends]:
+        for former in memory.companions.keys() - friends:
             del memory.companions[former]
         for friend in joined.present:
             met(memory.companions, friend, memory.seq)
@@ -148,7 +148,7 @@ class Predictor:
             present=joined.present,
             companions=memory.companions,
             friend_count=len(friends),
-            friends=people.tails(self._model.choose_friends(list(friends), memory.companions)),
+            friends=people.tails(self._model.choose_friends(friends, memory.companions)),
             hotspots=np.frombuffer(joined.hotspots, HOTSPOT),
         )
         had_failed = "fit_failed" in person.filter

@@ -1,148 +1,175 @@
 """The rules of a meeting: grid clustering with decaying weights, after D-Stream (Chen and Tu, 2007).
 
 Density is kept per group of friends rather than per cell, so strangers neither start nor prolong a meeting.
+`matching.py` finds the friends within reach of a check-in; this module decides what comes of it.
 """
 
-from collections.abc import Iterator, Sequence, Set
-from math import dist, inf
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from heapq import heappop, heappush
+from math import inf, log2
 from typing import NamedTuple
 
-from whenwhere.meetings.friends import friends_at
-from whenwhere.meetings.grid import Steps
-from whenwhere.meetings.groups import OpenMeeting, Stay, lone_life_s
-from whenwhere.meetings.held import HeldGroups
+import msgspec
+
+from whenwhere.meetings.friends import friends_at, roster_at
+from whenwhere.meetings.matching import Reach
+from whenwhere.meetings.meeting import OpenMeeting
+from whenwhere.meetings.stays import Stay, Stays
 from whenwhere.messages.inputs import Columns
 from whenwhere.places.sphere import chord_m
 from whenwhere.settings import MeetingSettings
 
 MAX_MEMBERS = 20_000
-_NOBODY: Set[str] = frozenset()
+
+decode_meeting = msgspec.msgpack.Decoder(OpenMeeting).decode
 
 
 class Joining(NamedTuple):
     """What one check-in did to a meeting."""
 
+    number: int
+    """Of the check-in, among those given."""
     meeting: OpenMeeting
     started: bool
-    newcomers: list[Stay]
-    size: int
+    newcomers: list[str]
     friends: list[str]
     """The members who are friends of the person who checked in."""
 
 
 class Detector:
     def __init__(self, rules: MeetingSettings) -> None:
-        self.held = HeldGroups(rules)
+        lone_life_s = min(rules.half_life_s * log2(1 / rules.min_density), rules.presence_s)
+        self.stays = Stays(Reach(chord_m(rules.reach_m), float(lone_life_s), float(rules.presence_s)))
+        self.meetings: dict[str, OpenMeeting] = {}
         self._rules = rules
-        self._reach_m = chord_m(rules.reach_m)
-        self._lone_life_s = lone_life_s(rules)
+        self._by_slot: dict[int, OpenMeeting] = {}
+        self._latest_at: dict[tuple[str, str], float] = {}
+        """By area and person, while the meeting is held."""
+        self._ends: list[tuple[float, str]] = []
+        self._changed: set[str] = set()
 
-    def prepare(
-        self, check_ins: Columns, places: Sequence[int], public: Sequence[bool]
-    ) -> tuple[Iterator[Stay], list[Steps]]:
-        """The first two arguments of `check_in`, for each check-in."""
-        times, users, lats, lons, _, areas = check_ins
-        anchors, cells, steps = self.held.grid.survey(lats, lons)
-        return map(Stay, users, areas, anchors, cells, places, times, times, lats, lons, public), steps
+    def detect(
+        self,
+        check_ins: Columns,
+        places: Sequence[int],
+        public: Sequence[bool],
+        horizons: Sequence[float],
+        circles: Mapping[str, bytes],
+    ) -> Iterator[Joining | OpenMeeting]:
+        """Apply check-ins in the order given, each judged at its own time unless that is before its horizon.
 
-    def check_in(self, new: Stay, steps: Steps, circle: bytes) -> Joining | None:
-        """Apply one check-in, judged at its own time. `circle` is the person's entry in the friend graph."""
-        held, time, user = self.held, new.first, new.user
-        previous = None
-        for stay in held.stays.get(user, ()):
-            if stay.area != new.area:
-                continue
-            if time > stay.seen or (time, new.lat, new.lon) > (stay.seen, stay.lat, stay.lon):
-                if stay.left > time:
-                    previous = stay
-            elif self._accounts_for(stay, new):
-                return None
-            else:
-                new.left = min(new.left, stay.first if stay.first > time else stay.seen)
+        Yields, as they happen, each joining and each meeting that has ended.
+        """
+        times, users, *_ = check_ins
+        rosters = map(roster_at, map(circles.__getitem__, users), times)
+        for number, slot, own, nearby in self.stays.take_in(check_ins, places, public, horizons, rosters):
+            meeting, started, newcomers = self._meet(self.stays[slot], own, nearby)
+            if meeting and newcomers:
+                yield from self._end(horizons[number])
+                friends = [
+                    friend
+                    for friend in friends_at(circles[users[number]], times[number])
+                    if friend in meeting.members
+                ]
+                yield Joining(number, meeting, started, newcomers, friends)
 
-        meeting = None
-        if previous:
-            if previous.meeting and self._in_reach(previous, new):
-                meeting = held.meetings[previous.meeting]
-            previous.left = time
-        friends: Set[str] = _NOBODY
-        nearby: list[Stay] = []
-        for step in steps if circle else ():
-            people = held.grid.cells.get(new.cell + step)
-            if people and len(people) > (user in people):
-                friends = friends or friends_at(circle, time)
-                for friend in people.keys() & friends:
-                    for stay in held.stays[friend]:
-                        if self._in_reach(stay, new):
-                            nearby.append(stay)
-        if meeting or nearby:
-            return self._meet(new, meeting, set(nearby), friends)
-        held.add(new)
-        return None
+    def expire(self, horizon: float) -> Iterator[OpenMeeting]:
+        """Drop the groups that closed before `horizon`, and yield the meetings among them."""
+        yield from self._end(horizon)
+        self.stays.sweep(horizon)
 
-    def _accounts_for(self, stay: Stay, late: Stay) -> bool:
-        """Whether a late or repeated check-in only says again that its person was there."""
-        repeat = (late.seen, late.lat, late.lon) == (stay.seen, stay.lat, stay.lon)
-        return repeat or (stay.first <= late.first and dist(stay.anchor, late.anchor) <= self._reach_m)
+    def erase(self, users: set[str]) -> None:
+        slots = self.stays.of(users)
+        for stay in map(self.stays.__getitem__, slots):
+            if meeting := self._by_slot.pop(stay.slot, None):
+                del meeting.members[stay.user]
+                self._latest_at.pop((stay.area, stay.user), None)
+                if meeting.latest_user == stay.user:
+                    meeting.latest_user = ""
+                self._changed.add(meeting.id)
+        self.stays.release(slots)
 
-    def _in_reach(self, stay: Stay, new: Stay) -> bool:
-        time = new.first
-        if time >= stay.left or dist(stay.anchor, new.anchor) > self._reach_m or stay.area != new.area:
-            return False
-        if stay.first > time:
-            # The check-in is late: on time, it would have opened a lone group for this stay to find.
-            return stay.first <= time + self._lone_life_s and stay.first < new.left
-        if not stay.meeting:
-            return time <= stay.first + self._lone_life_s
-        return time <= self.held.meetings[stay.meeting].end and time - stay.seen <= self._rules.presence_s
+    def restore(self, stays: Mapping[int, bytes], meetings: Iterable[bytes]) -> None:
+        self.stays.restore(stays)
+        for meeting in map(decode_meeting, meetings):
+            self._open(meeting)
+            for user, (at, slot) in meeting.members.items():
+                self._enrol(meeting, user, at, slot)
 
-    def _meet(
-        self, new: Stay, meeting: OpenMeeting | None, nearby: set[Stay], friends: Set[str]
-    ) -> Joining | None:
-        held, time = self.held, new.first
-        lone = sorted((stay for stay in nearby if not stay.meeting), key=lambda stay: (stay.first, stay.user))
-        meeting = meeting or self._densest({stay.meeting for stay in nearby if stay.meeting}, time)
+    def flush(self) -> tuple[dict[int, bytes], dict[str, bytes]]:
+        """The stored form of the stays and the meetings that changed; empty for those that are gone."""
+        changed, self._changed, held = self._changed, set(), self.meetings
+        return self.stays.flush(), {
+            key: msgspec.msgpack.encode(held[key]) if key in held else b"" for key in changed
+        }
+
+    def _meet(self, new: Stay, own: int, nearby: list[int]) -> tuple[OpenMeeting | None, bool, list[str]]:
+        """The first that applies: stay in one's meeting, join the densest through a friend, or start one."""
+        time, by_slot = new.first, self._by_slot
+        lone = sorted(
+            (self.stays[slot] for slot in nearby if slot not in by_slot),
+            key=lambda stay: (stay.first, stay.user),
+        )
+        meeting = by_slot.get(own)
+        if meeting is None or time > meeting.end:
+            meeting = self._densest({by_slot[slot] for slot in nearby if slot in by_slot}, time)
         started = meeting is None
         if meeting is None:
             if not lone:
-                held.add(new)
-                return None
-            meeting = OpenMeeting.founded_at(lone[0])
-            held.open(meeting)
-        members = held.members[meeting.id]
-        del lone[MAX_MEMBERS - len(members) - (new.user not in members) :]
-        for stay in lone:
-            held.remove(stay)
-        newcomers = [stay for stay in (*lone, new) if self._admit(meeting, stay, time)]
-        held.changed_meetings.add(meeting.id)
-        if not newcomers:
-            return None
-        return Joining(meeting, started, newcomers, len(members), sorted(members.keys() & friends))
+                return None, False, []
+            self._open(meeting := OpenMeeting.founded_at(lone[0]))
+        del lone[MAX_MEMBERS - len(meeting.members) - (new.user not in meeting.members) :]
+        self._changed.add(meeting.id)
+        return meeting, started, [stay.user for stay in (*lone, new) if self._admit(meeting, stay, time)]
 
-    def _densest(self, meeting_ids: set[str], time: float) -> OpenMeeting | None:
-        held = self.held
+    def _densest(self, meetings: set[OpenMeeting], time: float) -> OpenMeeting | None:
         return min(
-            (held.meetings[key] for key in meeting_ids if len(held.members[key]) < MAX_MEMBERS),
+            (meeting for meeting in meetings if time <= meeting.end and len(meeting.members) < MAX_MEMBERS),
             key=lambda meeting: (-round(meeting.density_at(time, self._rules), 9), meeting.start, meeting.id),
             default=None,
         )
 
     def _admit(self, meeting: OpenMeeting, stay: Stay, time: float) -> bool:
-        """Bring a stay into a meeting. Says whether its person is a new member."""
-        held, user = self.held, stay.user
+        """Bring a lone stay into a meeting. Says whether its person is a new member."""
         meeting.public |= stay.public and stay.place == meeting.place
-        if member := held.members[meeting.id].get(user):
-            member.first = min(member.first, stay.first)
+        if stay.user in meeting.members:
+            member = self.stays[meeting.members[stay.user][1]]
             if stay.seen > member.seen:
-                meeting.sight(user, stay.seen, member.seen, self._rules)
-            if stay.seen >= member.seen:
-                member.seen, member.lat, member.lon, member.left = stay.seen, stay.lat, stay.lon, stay.left
-            held.changed_people.add(user)
+                meeting.sight(stay.user, stay.seen, member.seen, self._rules)
+            latest = stay if stay.seen >= member.seen else member
+            self._anchor(latest._replace(slot=member.slot, first=min(member.first, stay.first)), meeting)
+            self.stays.release(stay.slot)
             return False
-        earlier = [other.at for other in held.stays.get(user, ()) if other.area == stay.area]
-        stay.at = max(time, meeting.start, stay.first, *earlier)
-        stay.meeting, stay.anchor, stay.place = meeting.id, meeting.anchor, meeting.place
-        stay.cell = held.grid.cell_of(meeting.anchor)
-        meeting.sight(user, stay.seen, -inf, self._rules)
-        held.add(stay)
+        at = max(time, meeting.start, stay.first, self._latest_at.get((stay.area, stay.user), -inf))
+        meeting.sight(stay.user, stay.seen, -inf, self._rules)
+        self._anchor(stay, meeting)
+        self._enrol(meeting, stay.user, at, stay.slot)
         return True
+
+    def _anchor(self, stay: Stay, meeting: OpenMeeting) -> None:
+        x, y, z = meeting.anchor
+        self.stays.put(stay._replace(x=x, y=y, z=z, place=meeting.place, member=True))
+
+    def _enrol(self, meeting: OpenMeeting, user: str, at: float, slot: int) -> None:
+        meeting.members[user], self._by_slot[slot] = (at, slot), meeting
+        self._latest_at[meeting.area, user] = max(at, self._latest_at.get((meeting.area, user), at))
+
+    def _open(self, meeting: OpenMeeting) -> None:
+        self.meetings[meeting.id] = meeting
+        heappush(self._ends, (meeting.start, meeting.id))
+
+    def _end(self, horizon: float) -> Iterator[OpenMeeting]:
+        while self._ends and self._ends[0][0] < horizon:
+            due, meeting_id = heappop(self._ends)
+            meeting = self.meetings[meeting_id]
+            if meeting.end > due:
+                heappush(self._ends, (meeting.end, meeting_id))
+                continue
+            for user, (at, slot) in meeting.members.items():
+                self.stays.release(slot)
+                del self._by_slot[slot]
+                if self._latest_at.get((meeting.area, user)) == at:
+                    del self._latest_at[meeting.area, user]
+            del self.meetings[meeting_id]
+            self._changed.add(meeting_id)
+            yield meeting

@@ -1,6 +1,7 @@
 """Who is whose friend, and when."""
 
-from collections.abc import Iterable, KeysView
+from bisect import bisect
+from collections.abc import Iterable
 from functools import lru_cache
 from math import inf
 from typing import NamedTuple, TypeAlias
@@ -27,26 +28,48 @@ class _Change(NamedTuple):
 
 
 _Log: TypeAlias = dict[str, list[_Change]]
-_Circle: TypeAlias = tuple[dict[str, None], dict[str, list[tuple[float, bool]]]]
-"""Friends at every time; and for the others, the times at which the friendship begins and ends."""
+_Timelines: TypeAlias = dict[str, list[tuple[float, bool]]]
+"""For each friend, the times at which the friendship begins and ends."""
+_Circle: TypeAlias = tuple[float, bytes, bytes]
+"""The time of a person's last dated change, their roster from then on, and their packed `_Timelines` if need be."""
+
+END_OF_ID = 0xFF
+"""A byte that UTF-8 never uses. A *roster* is ids that each end in it, which compiled code can read."""
+_END = bytes([END_OF_ID])
 
 _encode = msgspec.msgpack.encode
 _decode_log = msgspec.msgpack.Decoder(_Log).decode
 _decode_circle = lru_cache(maxsize=2048)(msgspec.msgpack.Decoder(_Circle).decode)
+_decode_timelines = lru_cache(maxsize=256)(msgspec.msgpack.Decoder(_Timelines).decode)
 
 
-def friends_at(circle: bytes, time: float) -> KeysView[str]:
-    """Read a person's entry in `FriendGraph.circles`. The order is the same at every reading."""
-    friends, dated = _decode_circle(circle) if circle else ({}, {})
-    if dated:
-        friends = friends.copy()
-        for friend, changes in dated.items():
-            for since, active in reversed(changes):
-                if since <= time:
-                    if active:
-                        friends[friend] = None
-                    break
-    return friends.keys()
+def roster_of(users: Iterable[str]) -> bytes:
+    return _END.join([*map(str.encode, users), b""])
+
+
+def roster_at(circle: bytes, time: float) -> bytes:
+    """Read a person's entry in `FriendGraph.circles`."""
+    if not circle:
+        return b""
+    since, roster, timelines = _decode_circle(circle)
+    return roster if time >= since else _roster_from(_decode_timelines(timelines), time)
+
+
+def friends_at(circle: bytes, time: float) -> list[str]:
+    """Sorted."""
+    return (
+        roster_at(circle, time)
+        .decode(errors="surrogateescape")
+        .split(_END.decode(errors="surrogateescape"))[:-1]
+    )
+
+
+def _roster_from(timelines: _Timelines, time: float) -> bytes:
+    return roster_of(
+        friend
+        for friend, steps in timelines.items()
+        if (done := bisect(steps, (time, True))) and steps[done - 1][1]
+    )
 
 
 class FriendGraph:
@@ -107,16 +130,16 @@ def _with(changes: list[_Change], new: _Change) -> list[_Change]:
 
 
 def _circle(log: _Log) -> _Circle:
-    always, dated = [], {}
-    for friend, changes in log.items():
-        first = changes[0]
-        if len(changes) == 1 and not first.dated:
-            if first.active:
-                always.append(friend)
-            continue
-        timeline = [(change.time if change.dated else -inf, change.active) for change in changes]
-        if not first.dated and any(change.time <= first.sent > change.sent for change in changes[1:]):
-            # Sent after a dated change had taken effect, it also overrides that one from then on.
-            timeline = sorted([*timeline, (first.sent, first.active)], key=lambda step: step[0])
-        dated[friend] = timeline
-    return dict.fromkeys(sorted(always)), dict(sorted(dated.items()))
+    if not any(changes[-1].dated for changes in log.values()):
+        return -inf, roster_of(sorted(friend for friend, [change] in log.items() if change.active)), b""
+    timelines = {friend: _timeline(log[friend]) for friend in sorted(log)}
+    since = max(steps[-1][0] for steps in timelines.values())
+    return since, _roster_from(timelines, since), _encode(timelines)
+
+
+def _timeline(changes: list[_Change]) -> list[tuple[float, bool]]:
+    first, steps = changes[0], {change.time if change.dated else -inf: change.active for change in changes}
+    if not first.dated and any(change.time <= first.sent > change.sent for change in changes[1:]):
+        # Sent after a dated change had taken effect, it also overrides that one from then on.
+        steps[first.sent] = first.active
+    return sorted(steps.items())

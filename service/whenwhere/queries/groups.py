@@ -1,23 +1,21 @@
 """The open meetings and latest check-ins that the detectors hold, as pages of GeoJSON."""
 
-from collections import defaultdict
 from collections.abc import Callable
+from math import inf
 from typing import Literal
 
 from typing_extensions import TypedDict
 
 from whenwhere.engine.detection import meetings_table, stays_table
-from whenwhere.meetings.groups import OpenMeeting, Stay
-from whenwhere.meetings.held import decode_meeting, decode_stays
+from whenwhere.meetings.detector import decode_meeting
+from whenwhere.meetings.meeting import OpenMeeting
+from whenwhere.meetings.stays import decode_stay
 from whenwhere.messages.outputs import Member, iso
 from whenwhere.places.scheme import Description, Places
 from whenwhere.queries.geojson import Feature, feature
 from whenwhere.storage.meta import stored_layout
 from whenwhere.storage.paging import read_page
 from whenwhere.storage.store import Store
-
-MAX_PEOPLE_READ = 5000
-"""Membership is stored with each person, so listing members means reading everyone who is out."""
 
 
 class _Paged(TypedDict):
@@ -32,14 +30,11 @@ class MeetingNow(TypedDict):
     meeting_id: str
     start: str
     last_check_in: str
-    latest_user_id: str | None
-    """Who made that check-in; null if they have been erased."""
     closes: str
     """Unless someone checks in before."""
     place_id: str
     name: str | None
-    members: list[Member] | None
-    """Everyone who has joined. Null while more than 5,000 people have a recent check-in."""
+    members: list[Member]
 
 
 class OpenMeetings(_Paged):
@@ -54,7 +49,10 @@ class LatestCheckIn(TypedDict):
 
 
 class LatestCheckIns(_Paged):
-    """The latest check-in of each person who has one recent enough to make a meeting."""
+    """The latest check-in of each person who has one recent enough to make a meeting.
+
+    `held` also counts their earlier ones that are still stored.
+    """
 
     features: list[Feature[LatestCheckIn]]
 
@@ -62,14 +60,9 @@ class LatestCheckIns(_Paged):
 def open_meetings(store: Store, places: Places, now: float, size: int, cursor: str | None) -> OpenMeetings:
     page = read_page(store, _tables(store, meetings_table), size, cursor)
     meetings = [meeting for meeting in map(decode_meeting, page.values) if meeting.end >= now]
-    members = _members(store) if meetings else None
     described = places.describe_all([meeting.place for meeting in meetings])
     features = [
-        feature(
-            meeting.lat,
-            meeting.lon,
-            _meeting(meeting, place, None if members is None else members[meeting.id]),
-        )
+        feature(meeting.lat, meeting.lon, _meeting(meeting, place))
         for meeting, place in zip(meetings, described, strict=True)
     ]
     return {"type": "FeatureCollection", "features": features, "held": page.total, "next": page.next}
@@ -77,7 +70,7 @@ def open_meetings(store: Store, places: Places, now: float, size: int, cursor: s
 
 def latest_check_ins(store: Store, size: int, cursor: str | None) -> LatestCheckIns:
     page = read_page(store, _tables(store, stays_table), size, cursor)
-    latest = (max(decode_stays(stays), key=lambda stay: stay.seen) for stays in page.values)
+    latest = (stay for stay in map(decode_stay, page.values) if stay.left == inf)
     features = [
         feature(stay.lat, stay.lon, LatestCheckIn(user_id=stay.user, time=iso(stay.seen))) for stay in latest
     ]
@@ -89,27 +82,13 @@ def _tables(store: Store, name: Callable[[int], str]) -> list[str]:
     return list(map(name, range(partitions)))
 
 
-def _members(store: Store) -> defaultdict[str, list[Stay]] | None:
-    tables = _tables(store, stays_table)
-    if read_page(store, tables, 0).total > MAX_PEOPLE_READ:
-        return None
-    members = defaultdict(list)
-    for table in tables:
-        for stays in store.read_all(table).values():
-            for stay in decode_stays(stays):
-                members[stay.meeting].append(stay)
-    return members
-
-
-def _meeting(meeting: OpenMeeting, place: Description, members: list[Stay] | None) -> MeetingNow:
-    joined = sorted((stay.at, stay.user) for stay in members or ())
+def _meeting(meeting: OpenMeeting, place: Description) -> MeetingNow:
     return {
         "meeting_id": meeting.id,
         "start": iso(meeting.start),
         "last_check_in": iso(meeting.latest),
-        "latest_user_id": meeting.latest_user or None,
         "closes": iso(round(meeting.end, 3)),
         "place_id": place[0],
         "name": place[3],
-        "members": None if members is None else [{"user_id": user, "at": iso(at)} for at, user in joined],
+        "members": meeting.listed(meeting.members),
     }

@@ -5,12 +5,20 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
+import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from whenwhere.errors import UserError
 from whenwhere.settings import ServerSettings
+
+
+class _Packer:
+    """redis-py's own packer converts each argument in Python first, which took a tenth of a worker's time."""
+
+    def pack(self, command: str, *arguments: Any) -> list[bytes]:
+        return [hiredis.pack_command((*command.split(), *arguments))]
 
 
 def connect(settings: ServerSettings) -> Any:
@@ -23,6 +31,7 @@ def connect(settings: ServerSettings) -> Any:
         client = redis.Redis.from_url(
             url,
             protocol=2,
+            command_packer=_Packer(),
             retry=Retry(NoBackoff(), 0),
             socket_connect_timeout=3,
             socket_timeout=30,

@@ -39,7 +39,7 @@ class DetectorStage(Stage):
             self.store.read_all(stays_table(partition)),
             self.store.read_all(meetings_table(partition)),
         )
-        detection.held.restore(stays.values(), meetings.values())
+        detection.detector.restore({int(slot): stay for slot, stay in stays.items()}, meetings.values())
         return detection
 
     def _detect(self) -> Batch | None:

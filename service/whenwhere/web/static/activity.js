@@ -77,9 +77,7 @@ export class CheckIns extends Changing {
   }
 }
 
-/** Those known to be in a meeting. */
-export const attending = ({ members, latest_user_id: latest }) =>
-  members?.map((member) => member.user_id) ?? (latest === null ? [] : [latest]);
+export const attending = ({ members }) => members.map((member) => member.user_id);
 
 export class Meetings extends Changing {
   fill = colour("meeting");
@@ -88,13 +86,9 @@ export class Meetings extends Changing {
 
   mark(meeting, now) {
     const people = attending(meeting);
-    const others = !meeting.members
-      ? " and others"
-      : people.length > NAMED
-        ? ` and ${count(people.length - NAMED)} more`
-        : "";
+    const others = people.length > NAMED ? ` and ${count(people.length - NAMED)} more` : "";
     return {
-      radius: meeting.members ? Math.min(6.5 + 2 * Math.sqrt(people.length), 22) : 6,
+      radius: Math.min(6.5 + 2 * Math.sqrt(people.length), 22),
       describe: () => [people.slice(0, NAMED).join(", ") + others, `meeting began ${ago(seconds(meeting.start), now)}`],
       open: opening(people[0]),
     };
@@ -103,6 +97,6 @@ export class Meetings extends Changing {
   paint(pen, at, { radius, item }, opacity) {
     const drawn = this.quiet ? 4.5 : radius;
     disc(pen, at, 2 * drawn, this.fill, 0.14 * opacity);
-    badge(pen, at, drawn, this.fill, opacity, this.quiet ? "" : item.members?.length);
+    badge(pen, at, drawn, this.fill, opacity, this.quiet ? "" : item.members.length);
   }
 }

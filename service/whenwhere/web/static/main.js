@@ -61,7 +61,7 @@ poll(async () => {
   showCheckIns(points(latest), moment.time);
   fill(
     $("sample"),
-    latest.next && `Showing ${count(latest.features.length)} of the ${count(latest.held)} people who are out`,
+    latest.next && `Showing ${count(latest.features.length)} of ${count(latest.held)} recent check-ins`,
   );
   frame();
 });

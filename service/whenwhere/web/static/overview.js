@@ -96,15 +96,13 @@ export function showCheckIns(checkIns, now) {
 
 function meetingRow(meeting, now, goTo) {
   const people = attending(meeting);
-  const more = !meeting.members
-    ? "and others"
-    : people.length > MEMBERS_LISTED && `+${count(people.length - MEMBERS_LISTED)}`;
+  const more = people.length > MEMBERS_LISTED && `+${count(people.length - MEMBERS_LISTED)}`;
   return el(
     "li.row",
     el(
       "button.badge",
       { title: "Show on the map", onclick: () => goTo(meeting) },
-      meeting.members ? count(people.length) : "2+",
+      count(people.length),
     ),
     el(
       "div",

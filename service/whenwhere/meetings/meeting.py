@@ -1,33 +1,15 @@
-"""Groups: a lone person's stay, or a meeting made of several people's stays."""
+"""An open meeting: its members and their decaying weights."""
 
+from collections.abc import Iterable
 from hashlib import blake2b
 from math import inf, log2
 
 import msgspec
 
+from whenwhere.meetings.stays import Stay
+from whenwhere.messages.outputs import Member, iso
 from whenwhere.places.sphere import Point
 from whenwhere.settings import MeetingSettings
-
-
-class Stay(msgspec.Struct, array_like=True, gc=False, eq=False):
-    """One person's time in one group."""
-
-    user: str
-    area: str
-    anchor: Point
-    cell: int
-    place: int
-    first: float
-    seen: float
-    lat: float
-    lon: float
-    """With `seen`, their latest check-in in the group."""
-    public: bool
-    """Whether the place was public when they came."""
-    left: float = inf
-    """When they next checked in elsewhere."""
-    meeting: str = ""
-    at: float = -inf
 
 
 class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
@@ -39,6 +21,8 @@ class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
     anchor: Point
     place: int
     public: bool = False
+    members: dict[str, tuple[float, int]] = msgspec.field(default_factory=dict)
+    """Each one's `at`, and the slot of their stay."""
     density: float = 0.0
     """The sum of the members' weights at `latest`."""
     latest: float = -inf
@@ -52,7 +36,16 @@ class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
     def founded_at(cls, lone: Stay) -> "OpenMeeting":
         identity = msgspec.msgpack.encode((lone.area, lone.user, lone.first, lone.lat, lone.lon))
         meeting_id = blake2b(identity, digest_size=12).hexdigest()
-        return cls(meeting_id, lone.area, lone.first, lone.lat, lone.lon, lone.anchor, lone.place)
+        return cls(
+            meeting_id, lone.area, lone.first, lone.lat, lone.lon, (lone.x, lone.y, lone.z), lone.place
+        )
+
+    def listed(self, users: Iterable[str]) -> list[Member]:
+        """Some of the members as messages list them, in the order they joined."""
+        return [
+            {"user_id": user, "at": iso(at)}
+            for at, user in sorted((self.members[user][0], user) for user in users)
+        ]
 
     def density_at(self, time: float, rules: MeetingSettings) -> float:
         return self.density * _decay(max(time - self.latest, 0), rules)
@@ -72,8 +65,3 @@ class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
 
 def _decay(age_s: float, rules: MeetingSettings) -> float:
     return float(0.5 ** (age_s / rules.half_life_s))
-
-
-def lone_life_s(rules: MeetingSettings) -> float:
-    """How long one check-in keeps a lone group in reach."""
-    return min(rules.half_life_s * log2(1 / rules.min_density), rules.presence_s)

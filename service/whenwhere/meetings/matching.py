@@ -1,0 +1,217 @@
+"""The compiled half of the detector: puts each check-in among its person's stays, and finds friends in reach.
+
+Nearly all check-ins find nobody, and never leave this code.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from whenwhere.meetings.friends import END_OF_ID
+from whenwhere.meetings.grid import Grid, anyone_near, mark
+from whenwhere.places.sphere import point
+
+STAY = np.dtype(
+    [
+        *((name, "<f8") for name in ("first", "seen", "lat", "lon", "left", "x", "y", "z")),
+        *[("place", "<i8"), ("public", "?"), ("member", "?"), ("next", "<i4"), ("person", "<i8")],
+    ]
+)
+"""One person's time in one group: their first sighting; their latest, with its position; when they next checked
+in elsewhere; the group's anchor and place; and whether it is a meeting. The last two fields belong to the index."""
+
+LONE_STAYS_KEPT = 24
+_NONE, _KNOWN = -1, -2
+
+Flags = NDArray[np.bool_]
+Ints = NDArray[np.int64]
+Text = NDArray[np.uint8]
+
+
+class Reach(NamedTuple):
+    chord_m: float
+    lone_life_s: float
+    presence_s: float
+
+
+@njit(cache=True)
+def identify(stays: Any, slots: Ints, ids: Text, seeds: Ints) -> None:
+    """Fill in whose each stay is, from ids that each end in `END_OF_ID`, and where each lone one is anchored."""
+    position = 0
+    for i in range(len(slots)):
+        stay = stays[slots[i]]
+        stay["person"], position = _hash_id(ids, position, seeds[i])
+        if not stay["member"]:
+            stay["x"], stay["y"], stay["z"] = point(stay["lat"], stay["lon"])
+
+
+@njit(cache=True)
+def index(stays: Any, slots: Ints, chains: Ints, grid: Grid, reach: Reach) -> None:
+    for slot in slots:
+        _link(stays, chains, slot)
+        _mark(stays[slot], grid, reach)
+
+
+@njit(cache=True)
+def match(
+    stays: Any,
+    held: Flags,
+    changed: Flags,
+    chains: Ints,
+    grid: Grid,
+    reach: Reach,
+    slots: Ints,
+    seeds: Ints,
+    horizons: NDArray[np.float64],
+    rosters: Text,
+    spans: Ints,
+) -> Iterator[tuple[int, int, Ints]]:
+    """Take in the new stays in `slots`, in order. The friends of each are in its span of `rosters`.
+
+    Pauses at each that may make a meeting, with its index, its person's stay in a meeting in reach (or -1), and
+    their friends' stays in reach. The caller may then change or release any of those stays.
+    """
+    for i in range(len(slots)):
+        new = stays[slots[i]]
+        if new["first"] < horizons[i]:
+            continue
+        previous = _fit_in(stays, held, changed, chains, new, horizons[i], reach)
+        if previous == _KNOWN:
+            continue
+        own = _NONE
+        if previous != _NONE:
+            if stays[previous]["member"] and _in_reach(stays[previous], new, reach):
+                own = previous
+            stays[previous]["left"], changed[previous] = new["first"], True
+        held[slots[i]] = changed[slots[i]] = True
+        nearby = [_NONE for _ in range(0)]
+        if anyone_near(grid, (new["x"], new["y"], new["z"]), reach.chord_m, new["first"]):
+            _find_friends(
+                stays, held, chains, new, rosters[spans[i, 0] : spans[i, 1]], seeds[i], reach, nearby
+            )
+        if own != _NONE or nearby:
+            yield i, own, np.array(nearby)
+            _mark_person(stays, held, chains, grid, new["person"], reach)
+            for slot in nearby:
+                _mark_person(stays, held, chains, grid, stays[slot]["person"], reach)
+        if held[slots[i]]:
+            _link(stays, chains, slots[i])
+            _mark(new, grid, reach)
+
+
+@register_jitable
+def _fit_in(
+    stays: Any, held: Flags, changed: Flags, chains: Ints, new: Any, horizon: float, reach: Reach
+) -> int:
+    """The stay that `new` follows, or `_KNOWN` if it is no news. Ends `new` where a later one begins."""
+    time, previous, lone, briefest, shortest = new["first"], _NONE, 0, _NONE, np.inf
+    chain = new["person"] % len(chains)
+    before, following = _NONE, chains[chain]
+    while following != _NONE:
+        slot, stay = following, stays[following]
+        following = np.int64(stay["next"])
+        if held[slot] and not stay["member"] and stay["first"] + reach.lone_life_s < horizon:
+            held[slot], changed[slot] = False, True
+        if not held[slot]:
+            if before == _NONE:
+                chains[chain] = following
+            else:
+                stays[before]["next"] = following
+            continue
+        before = slot
+        if stay["person"] != new["person"]:
+            continue
+        if time > stay["seen"] or (time == stay["seen"] and _position(new) > _position(stay)):
+            if stay["left"] > time:
+                previous = slot
+        elif _accounts_for(stay, new, reach):
+            return _KNOWN
+        else:
+            new["left"] = min(new["left"], stay["first"] if stay["first"] > time else stay["seen"])
+        if not stay["member"]:
+            lone += 1
+            if stay["left"] - stay["first"] < shortest:
+                briefest, shortest = slot, stay["left"] - stay["first"]
+    if lone >= LONE_STAYS_KEPT and briefest != _NONE:
+        # A device that reports every second would fill memory. Its briefest stays matter least.
+        held[briefest], changed[briefest] = False, True
+    return previous
+
+
+@register_jitable
+def _find_friends(
+    stays: Any, held: Flags, chains: Ints, new: Any, roster: Text, seed: int, reach: Reach, nearby: list[int]
+) -> None:
+    position = 0
+    while position < len(roster):
+        friend, position = _hash_id(roster, position, seed)
+        slot = chains[friend % len(chains)]
+        while slot != _NONE:
+            if stays[slot]["person"] == friend and held[slot] and _in_reach(stays[slot], new, reach):
+                nearby.append(slot)
+            slot = np.int64(stays[slot]["next"])
+
+
+@register_jitable
+def _in_reach(stay: Any, new: Any, reach: Reach) -> bool:
+    """All but whether a meeting is still open, which its density decides."""
+    time = new["first"]
+    if time >= stay["left"] or not _close(stay, new, reach):
+        return False
+    if stay["first"] > time:
+        # The check-in is late: on time, it would have opened a lone group for this stay to find.
+        return bool(stay["first"] <= time + reach.lone_life_s and stay["first"] < new["left"])
+    return bool(time - stay["seen"] <= (reach.presence_s if stay["member"] else reach.lone_life_s))
+
+
+@register_jitable
+def _accounts_for(stay: Any, late: Any, reach: Reach) -> bool:
+    """Whether a late or repeated check-in only says again that its person was there."""
+    repeat = late["seen"] == stay["seen"] and _position(late) == _position(stay)
+    return bool(repeat or (stay["first"] <= late["first"] and _close(stay, late, reach)))
+
+
+@register_jitable
+def _position(stay: Any) -> tuple[float, float]:
+    return stay["lat"], stay["lon"]
+
+
+@register_jitable
+def _close(a: Any, b: Any, reach: Reach) -> bool:
+    return bool((a["x"] - b["x"]) ** 2 + (a["y"] - b["y"]) ** 2 + (a["z"] - b["z"]) ** 2 <= reach.chord_m**2)
+
+
+@register_jitable
+def _link(stays: Any, chains: Ints, slot: int) -> None:
+    chain = stays[slot]["person"] % len(chains)
+    stays[slot]["next"], chains[chain] = chains[chain], slot
+
+
+@register_jitable
+def _mark(stay: Any, grid: Grid, reach: Reach) -> None:
+    life_s = reach.presence_s if stay["member"] else reach.lone_life_s
+    mark(grid, (stay["x"], stay["y"], stay["z"]), reach.chord_m, stay["seen"] + life_s)
+
+
+@register_jitable
+def _mark_person(stays: Any, held: Flags, chains: Ints, grid: Grid, person: int, reach: Reach) -> None:
+    slot = chains[person % len(chains)]
+    while slot != _NONE:
+        if held[slot] and stays[slot]["person"] == person:
+            _mark(stays[slot], grid, reach)
+        slot = np.int64(stays[slot]["next"])
+
+
+@register_jitable
+def _hash_id(ids: Text, position: int, seed: int) -> tuple[int, int]:
+    """Also returns where the next id starts. The seed is secret, so nobody can choose ids that collide."""
+    value = seed
+    while ids[position] != END_OF_ID:
+        value = (value ^ ids[position]) * 0x5851F42D4C957F2D
+        value = (value >> 31 & 0x1FFFFFFFF ^ value) + seed
+        position += 1
+    return value, position + 1
