@@ -71,9 +71,9 @@ def test_tallies_equal_plain_sums(own, friends):
         ages = [age_s for place, age_s, _ in own if place == row["place"]]
         latest_in_week = {age_s // WEEK_S: age_s for age_s in sorted(ages, reverse=True)}
         theirs = [age_s for rows in friends for place, age_s, _ in rows if place == row["place"]]
-        assert row["visits"] == pytest.approx(sum(fade(age, 60 * DAY_S) for age in ages if age > 1800))
-        assert row["weeks"] == pytest.approx(sum(fade(age, 60 * DAY_S) for age in latest_in_week.values()))
-        assert row["friend_visits"] == pytest.approx(sum(fade(age, 30 * DAY_S) for age in theirs))
+        assert row["visits"] == pytest.approx(sum(fade(age, 120 * DAY_S) for age in ages if age > 4 * HOUR_S))
+        assert row["weeks"] == pytest.approx(sum(fade(age, 120 * DAY_S) for age in latest_in_week.values()))
+        assert row["friend_visits"] == pytest.approx(sum(fade(age, 70 * DAY_S) for age in theirs))
 
 
 @given(visits, st.floats(0, 1), st.integers(1, 40), st.sampled_from([1, 100]))

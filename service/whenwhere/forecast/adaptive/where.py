@@ -104,7 +104,7 @@ def _reason(evidence: np.void, rows: Floats, i: int, weights: Floats) -> int:
     """The person's own visits where they are repeated or fresh; otherwise what adds most to the score."""
     if evidence["weeks"] > 1:
         return _HABIT
-    if evidence["recent"] > 0.25 or i == 0:
+    if evidence["weeks"] > 0.9:  # one week, and so little faded that it is one of the last two
         return _RECENT
     own = _score(rows, i, weights, 0, _FIRST_OF_FRIENDS) if evidence["weeks"] else -np.inf
     friends = (

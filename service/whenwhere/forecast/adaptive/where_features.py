@@ -24,7 +24,7 @@ class PlaceWeights(Coefficients):
     meetings: Weight
     """Count of their meetings, large ones counting less."""
     streak: Weight
-    """Share of their last few meetings, without the root."""
+    """Share of their last dozen meetings or so, without the root."""
     soon: Weight
     """Share of their check-ins at the coming hours of the day."""
     weekend: Weight
@@ -107,14 +107,14 @@ def features(tallies: Records, hour_of_week: int) -> Floats:
     for i in range(count):
         row, tally, distance_km = rows[i], tallies[i], sqrt(north_km[i] ** 2 + east_km[i] ** 2)
         row["weeks"] = _count(tally["weeks"], 0.5)
-        row["meetings"] = _count(tally["meetings"], 0.5)
+        row["meetings"] = _count(tally["meetings"], 2)
         row["streak"] = tally["streak"]
         row["soon"] = sqrt(tally["soon"] / soon)
         row["weekend"] = row["meetings"] * weekend
         row["friend_weeks"] = _count(tally["friend_weeks"], 0.1)
         row["friends_soon"] = _count(tally["friends_soon"], 0.1)
         row["friends_next"] = sqrt(tally["friends_next"] / moves)
-        row["distance"] = log(np.float32(distance_km / 3 + 0.1))
+        row["distance"] = log(np.float32(distance_km / 3 + 0.03))
         row["near_recent"] = _count(near_recent[i], 0.03)
         row["district"] = _count(district[i], 0.03)
         row["near_friends"] = _count(near_friends[i], 0.03)

@@ -33,11 +33,11 @@ TALLY = np.dtype(
 """Faded counts for one place. The `last_` fields let each person's week count once."""
 
 _BLANK = np.zeros(1, TALLY)
-_OWN_HALF_LIFE_S = 60 * DAY_S
-_FRIEND_HALF_LIFE_S = 30 * DAY_S
-_STREAK_DECAY = 0.85
-_ARRIVAL_S = 1800
-"""Check-ins this fresh brought the person to the present meeting, and say little about the next."""
+_OWN_HALF_LIFE_S = 120 * DAY_S
+_FRIEND_HALF_LIFE_S = 70 * DAY_S
+_STREAK_DECAY = 0.93
+_OUTING_S = 4 * HOUR_S
+"""Check-ins this fresh belong to the present outing, and people seldom double back."""
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15 - (1 << 64)
 
 
@@ -80,7 +80,7 @@ def _add_own(history: Records, here: int, at: int, slots: NDArray[np.int32], row
             row["crowds"] += max(record["detail"] - 2.0, 0) * fade(age_s, DAY_S)
             if age_s:
                 row["meetings"] += weight / max(record["detail"] - 1, 1)
-        elif age_s > _ARRIVAL_S:
+        elif age_s > _OUTING_S:
             row["visits"] += weight
             row["recent"] += fade(age_s, 3 * DAY_S)
             row["soon"] += weight * _in_coming_hours(age_s)
@@ -111,7 +111,7 @@ def _add_friends(
             if not record["flags"] & MEETING:
                 row["friend_visits"] += weight
                 row["friends_soon"] += closeness * weight * _in_coming_hours(age_s)
-                row["friends_now"] += fade(age_s, 5 * HOUR_S)
+                row["friends_now"] += fade(age_s, 2 * HOUR_S)
                 if index > start and records[index - 1]["place"] == here != record["place"]:
                     row["friends_next"] += closeness + 0.05
         start = end
