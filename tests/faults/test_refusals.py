@@ -42,7 +42,7 @@ def test_lost_data_is_noticed_after_the_group_offsets_have_expired(stopped):
 
 
 def test_commit_fails_halfway(scene, running):
-    scene.redis.mset({scene.store.keys.stale(partition): "not a sorted set" for partition in range(4)})
+    scene.redis.mset({scene.store.keys.stale(partition): "not a hash" for partition in range(4)})
     scene.allow()
     for line in last_words(running), last_words(scene.start_worker()):
         assert "A commit failed halfway" in line

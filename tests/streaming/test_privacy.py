@@ -6,13 +6,9 @@ GONE = "person-to-forget"
 
 
 def everything_stored(service):
-    readers = {
-        b"string": service.redis.get,
-        b"hash": service.redis.hgetall,
-        b"zset": lambda key: service.redis.zrange(key, 0, -1),
-    }
+    readers = {b"string": service.redis.get, b"hash": service.redis.hgetall}
     keys = service.redis.keys(f"{service.key_prefix}:*")
-    return repr([(key, readers.get(service.redis.type(key), service.redis.dump)(key)) for key in keys])
+    return repr([(key, readers[service.redis.type(key)](key)) for key in keys])
 
 
 def meet(service, users, ago_s=0, lat=30.0):

@@ -1,5 +1,6 @@
 """The `whenwhere` command. Each subcommand is a module here, which imports its work only when it runs."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -35,3 +36,5 @@ def main() -> None:
 
     Start with `whenwhere demo`. Each setting is a flag and a WHENWHERE_* variable.
     """
+    # Batches make many tuples and almost no cycles, so frequent collections would find nothing.
+    gc.set_threshold(200_000, 50, 100)

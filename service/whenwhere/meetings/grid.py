@@ -26,7 +26,7 @@ def anyone_near(grid: Grid, position: Point, reach_m: float, time: float) -> boo
     """Looks in the eight cubes that can have a part within reach."""
     (x, y, z), edge_m = position, 2 * reach_m
     low_x, low_y, low_z = floor(x / edge_m - 0.5), floor(y / edge_m - 0.5), floor(z / edge_m - 0.5)
-    for corner in range(8):  # noqa: SIM110 (numba compiles no generator expressions)
+    for corner in range(8):
         if grid[_slot(grid, low_x + (corner & 1), low_y + (corner >> 1 & 1), low_z + (corner >> 2))] >= time:
             return True
     return False

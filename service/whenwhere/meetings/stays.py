@@ -90,7 +90,7 @@ class Stays:
             yield i, slots.item(i), own, nearby.tolist()
 
     def put(self, stay: Stay) -> None:
-        self._rows[stay.slot] = stay[3:] + self._rows.item(stay.slot)[-2:]
+        self._rows[stay.slot] = (*stay[3:], *self._rows.item(stay.slot)[-2:])
         self._changed[stay.slot] = True
 
     def release(self, slots: int | list[int] | Ints) -> None:

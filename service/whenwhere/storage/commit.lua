@@ -47,14 +47,15 @@ while position < #ARGV do
   for i = position + 1, position + 2 * count, 2 do
     local id, records = ARGV[i], ARGV[i + 1]
     local user, history = user_start .. id .. '}', history_start .. id .. '}'
-    local trail = #records / record_bytes
+    local trail = math.floor(#records / record_bytes)
     if redis.call('APPEND', history, records) == #records then
       redis.call('HSET', user, 'predictability', first_predictability)
       trail = trail - 1
     end
     redis.call('PEXPIRE', history, ttl_ms)
     redis.call('PEXPIRE', user, ttl_ms)
-    if trail > 0 and tonumber(redis.call('ZINCRBY', stale, trail, id)) >= max_trail then
+    -- Redis is slow to turn a Lua number into an argument, so the usual one goes as text.
+    if trail > 0 and redis.call('HINCRBY', stale, id, trail == 1 and '1' or trail) >= max_trail then
       overdue[#overdue + 1] = id
     end
   end

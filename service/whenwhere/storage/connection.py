@@ -18,7 +18,8 @@ class _Packer:
     """redis-py's own packer converts each argument in Python first, which took a tenth of a worker's time."""
 
     def pack(self, command: str, *arguments: Any) -> list[bytes]:
-        return [hiredis.pack_command((*command.split(), *arguments))]
+        words: Any = (*command.split(), *arguments)
+        return [hiredis.pack_command(words)]
 
 
 def connect(settings: ServerSettings) -> Any:

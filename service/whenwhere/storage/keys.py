@@ -22,7 +22,7 @@ class Keys:
         return self._state_start + name
 
     def stale(self, partition: int) -> str:
-        """A sorted set of people, by how many check-ins their stored predictability trails."""
+        """For each person, by how many check-ins their stored predictability trails."""
         return self.table(f"stale:{partition}")
 
     def patterns(self) -> list[str]:

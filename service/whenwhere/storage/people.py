@@ -30,7 +30,7 @@ class PeopleWriter:
             if log := people.logs[user]:
                 changes.command("SET", keys.history(user), bytes(log), "PX", self._ttl_ms)
         for partition, users in deal_out(people.whole, people.whole, self._partitions).items():
-            changes.command_for_all("ZREM", keys.stale(partition), users)
+            changes.command_for_all("HDEL", keys.stale(partition), users)
         for user, person in people.persons.items():
             fields: list[str | bytes] = []
             if person.memory.seq:

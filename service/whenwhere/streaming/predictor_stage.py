@@ -57,7 +57,7 @@ class PredictorStage(Stage):
                 metrics.LATENCY.observe(time.time() - began_ms / 1000)
             return 0
         if time.monotonic() >= self._refresh_at:
-            if await self.run_batch(self._refresh_stalest):
+            if await self.run_batch(self._refresh):
                 return 0
             self._refresh_at = time.monotonic() + SWEEP_S
         return 0.005 if self._behind_detector else SWEEP_S
@@ -106,14 +106,12 @@ class PredictorStage(Stage):
                 break
         return taken, events
 
-    def _refresh_stalest(self) -> Batch | None:
+    def _refresh(self) -> Batch | None:
         """In spare time, bring the stored predictability of a few people up to date."""
         with self.store.redis.pipeline(transaction=False) as pipeline:
             for partition in self.partitions:
-                pipeline.zrevrange(
-                    self.store.keys.stale(partition), 0, _REFRESH_SLICE // len(self.partitions)
-                )
-            users = [user.decode() for stalest in pipeline.execute() for user in stalest]
+                pipeline.hrandfield(self.store.keys.stale(partition), _REFRESH_SLICE // len(self.partitions) + 1)
+            users = [user.decode() for stale in pipeline.execute() for user in stale]
         if not users:
             return None
         people = self._predictor.people(self.store)

@@ -107,8 +107,6 @@ async def _work(
 
 
 def _tune_interpreter() -> None:
-    # Batches make many short-lived tuples and almost no cycles, so frequent collections would find nothing.
     gc.freeze()
-    gc.set_threshold(200_000, 50, 100)
     # The event loop waits up to this long for each turn while a stage computes in its thread.
     sys.setswitchinterval(0.001)
