@@ -24,7 +24,7 @@ _CHUNK = 20_000
 
 class Deployment(Service):
     def __init__(self, kafka: Kafka, redis: Redis, folder: Path) -> None:
-        # The tests shorten the session timeout.
+        # The tests choose a session timeout of their own.
         super().__init__(
             kafka.address, redis.url, folder, session_timeout_s=WorkerSettings().session_timeout_s
         )

@@ -21,7 +21,8 @@ WARM_UP_S = 2
 METHOD = (
     "An outside client (confluent-kafka, `linger.ms=1`) publishes check-ins dated now and subscribes to the "
     "predictions. One worker already holds {history:,} check-ins of {people:,} simulated people, whose next ones "
-    f"follow at {RATE:,} a second, {BURST} at a time. Idle is two friends meeting every {IDLE_GAP_S} s. The bare trip is the same "
+    f"follow at {RATE:,} a second, {BURST} at a time. "
+    f"Idle is two friends meeting every {IDLE_GAP_S} s. The bare trip is the same "
     f"messages through one topic, where a prediction passes through two. The first {WARM_UP_S} s are not counted."
 )
 
