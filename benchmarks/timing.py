@@ -14,13 +14,13 @@ class Took(NamedTuple):
     cpu_s: float
 
 
-def best_us(work: Callable[[], object], items: int, repeats: int = 5) -> float:
+def best_us(work: Callable[[], object], items: int, repeats: int = 5, clock=time.process_time) -> float:
     """CPU time an item, in the best of several calls; so a first call that compiles does not count."""
 
     def once_s() -> float:
-        began = time.process_time()
+        began = clock()
         work()
-        return time.process_time() - began
+        return clock() - began
 
     return min(once_s() for _ in range(repeats)) / items * 1e6
 

@@ -1,5 +1,6 @@
 """Learning from a gap between meetings and forecasting the next."""
 
+import time
 import warnings
 from collections import defaultdict
 from functools import partial
@@ -109,4 +110,6 @@ def _statsmodels_us(people: _People) -> float:
             fitted.forecast()
 
     with warnings.catch_warnings(action="ignore"):
-        return best_us(partial(work, ARIMA(gaps[:_FIT_GAPS], order=(1, 0, 1)).fit()), len(gaps) - _FIT_GAPS)
+        fitted = ARIMA(gaps[:_FIT_GAPS], order=(1, 0, 1)).fit()
+        # BLAS threads spin between calls, and the process's clock would charge that to statsmodels.
+        return best_us(partial(work, fitted), len(gaps) - _FIT_GAPS, clock=time.thread_time)
