@@ -56,7 +56,8 @@ class Scene(Service):
         )
 
     def publish_invalid(self):
-        self.produce("checkins", [b"not JSON"])
+        # Among the check-ins it would wait behind the backlog.
+        self.produce("friendships", [b"not JSON"])
         self.invalid += 1
 
     def start_worker(self, impatient=False, **settings):
