@@ -14,7 +14,7 @@ from whenwhere.forecast.adaptive.where import candidates
 from whenwhere.forecast.model import Situation
 
 LESSONS_KEPT = 12_000
-"""Plenty for sixty weights, and a bound on memory: a lesson takes about 30 KB."""
+"""Plenty for fifty weights, and a bound on memory: a lesson takes about 30 KB."""
 
 
 @dataclass(slots=True)

@@ -1,3 +1,6 @@
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -74,6 +77,18 @@ def test_tallies_equal_plain_sums(own, friends):
         assert row["visits"] == pytest.approx(sum(fade(age, 120 * DAY_S) for age in ages if age > 4 * HOUR_S))
         assert row["weeks"] == pytest.approx(sum(fade(age, 120 * DAY_S) for age in latest_in_week.values()))
         assert row["friend_visits"] == pytest.approx(sum(fade(age, 70 * DAY_S) for age in theirs))
+
+
+@given(st.integers(0, 167), st.sets(st.integers(5, 1000), min_size=1, max_size=30))
+def test_weekend_visits_follow_the_local_calendar(hours_on, ages_h):
+    zone, now = ZoneInfo("Asia/Tokyo"), NOW + hours_on * HOUR_S
+    times = sorted(now - age_h * HOUR_S for age_h in ages_h)
+    at_cafe = b"".join(visit(CAFE, time, PUBLIC) for time in times)
+    made = situation(at_cafe + meeting(HERE, now, zone), now, zone=zone, friends={"friend": at_cafe})
+    ages_s = [now - time for time in times if datetime.fromtimestamp(time, zone).weekday() >= 5]
+    _, cafe = candidates(made, friends_of(made)).tallies
+    expected = sum(fade(age_s, 120 * DAY_S) + fade(age_s, 70 * DAY_S) for age_s in ages_s)
+    assert cafe["weekend_visits"] == pytest.approx(expected)
 
 
 @given(visits, st.floats(0, 1), st.integers(1, 40), st.sampled_from([1, 100]))

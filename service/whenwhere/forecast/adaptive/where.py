@@ -44,8 +44,9 @@ class Candidates(NamedTuple):
 
 
 def candidates(situation: Situation, friends: Friends) -> Candidates:
-    tallies = tally(situation.history, *friends, situation.hotspots, situation.place, int(situation.at))
-    return Candidates(tallies, features(tallies, hour_of_week(situation.at, situation.zone)))
+    hour = hour_of_week(situation.at, situation.zone)
+    tallies = tally(situation.history, *friends, situation.hotspots, situation.place, int(situation.at), hour)
+    return Candidates(tallies, features(tallies, hour))
 
 
 @njit(cache=True, **FAST)

@@ -32,8 +32,6 @@ class PlaceWeights(Coefficients):
 
     friend_weeks: Weight
     """Count of different weeks in which friends were there, by strength of tie."""
-    friends_soon: Weight
-    """Count of their check-ins at the coming hours of the day, by strength of tie."""
     friends_next: Weight
     """Share of friends' moves on from the present place."""
 
@@ -58,19 +56,13 @@ class PlaceWeights(Coefficients):
     """Count of check-ins, theirs and their friends' together."""
     popular_seasoned: Weight
     """Its change with the count of the person's meetings."""
+    weekend_place: Weight
+    """How far Saturdays and Sundays have more than their two sevenths of those check-ins."""
 
     elsewhere: Weight
     """The score of "none of these"."""
-    elsewhere_visits: Weight
-    """Its change with the count of the person's check-ins."""
-    elsewhere_meetings: Weight
-    """With the count of their meetings."""
-    elsewhere_friends: Weight
-    """With the count of friends' check-ins."""
     elsewhere_heat: Weight
-    """With the region being new to the service."""
-    elsewhere_away: Weight
-    """With the share of their check-ins that were far from here."""
+    """Its change with the region being new to the service."""
 
 
 _Singles: TypeAlias = NDArray[np.float32]
@@ -79,8 +71,8 @@ FEATURES = PlaceWeights.row()
 _COLUMNS = len(PlaceWeights.model_fields)
 _WALK_KM = 0.5
 _DISTRICT_KM = 3.0
-_FAR_KM = 100
 _FEW_MEETINGS = 10
+_FEW_VISITS = 6
 _WEEKEND_H = 4 * 24 + 17, 7 * 24
 _TYPICAL_GAP_H = 24
 
@@ -97,22 +89,20 @@ def features(tallies: Records, hour_of_week: int) -> Floats:
     district = _nearness(tallies["recent"], north_km, east_km, _DISTRICT_KM)
     near_friends = _nearness(tallies["friends_now"], north_km, east_km, _WALK_KM)
     meetings, soon = _total(tallies["meetings"]), _total(tallies["soon"])
-    moves, visits = _total(tallies["friends_next"]), _total(tallies["visits"])
-    weekend = _weekend_chance(hour_of_week)
+    moves, weekend = _total(tallies["friends_next"]), _weekend_chance(hour_of_week)
     crowds, seasoned = log(_total(tallies["crowds"]) + 0.5), log(meetings / 5)
     heat = _total(tallies["heat"]) + _FEW_MEETINGS
 
     rows = np.zeros(count + 1, FEATURES)
-    rest = rows[count]
     for i in range(count):
         row, tally, distance_km = rows[i], tallies[i], sqrt(north_km[i] ** 2 + east_km[i] ** 2)
+        visits = tally["visits"] + tally["friend_visits"]
         row["weeks"] = _count(tally["weeks"], 0.5)
         row["meetings"] = _count(tally["meetings"], 2)
         row["streak"] = tally["streak"]
         row["soon"] = sqrt(tally["soon"] / soon)
         row["weekend"] = row["meetings"] * weekend
         row["friend_weeks"] = _count(tally["friend_weeks"], 0.1)
-        row["friends_soon"] = _count(tally["friends_soon"], 0.1)
         row["friends_next"] = sqrt(tally["friends_next"] / moves)
         row["distance"] = log(np.float32(distance_km / 3 + 0.03))
         row["near_recent"] = _count(near_recent[i], 0.03)
@@ -122,14 +112,11 @@ def features(tallies: Records, hour_of_week: int) -> Floats:
         row["festival"] = tally["busy"] * crowds
         row["here"] = i == 0
         row["public"] = tally["public"]
-        row["popular"] = _count(tally["visits"] + tally["friend_visits"], 1)
+        row["popular"] = _count(visits, 1)
         row["popular_seasoned"] = row["popular"] * seasoned
-        rest["elsewhere_away"] += (distance_km > _FAR_KM) * tally["visits"] / visits
-    rest["elsewhere"] = 1
-    rest["elsewhere_visits"] = log(visits)
-    rest["elsewhere_meetings"] = log(meetings)
-    rest["elsewhere_friends"] = log(_total(tallies["friend_visits"]))
-    rest["elsewhere_heat"] = _FEW_MEETINGS / heat
+        row["weekend_place"] = (tally["weekend_visits"] - visits * 2 / 7) / (visits + _FEW_VISITS)
+    rows[count]["elsewhere"] = 1
+    rows[count]["elsewhere_heat"] = _FEW_MEETINGS / heat
     return rows.view(np.float64).reshape(count + 1, _COLUMNS)
 
 

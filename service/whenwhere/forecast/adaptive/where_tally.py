@@ -25,10 +25,10 @@ from whenwhere.forecast.history import MEETING, PUBLIC, Records
 from whenwhere.places.hotspots import HALF_LIFE_S
 
 _OWN = ["weeks", "meetings", "streak", "crowds", "visits", "recent", "soon"]
-_OF_FRIENDS = ["friend_weeks", "friend_visits", "friends_soon", "friends_next", "friends_now"]
+_OF_FRIENDS = ["friend_weeks", "friend_visits", "friends_next", "friends_now"]
 TALLY = np.dtype(
     [("place", np.int64), ("last_week", np.int32), ("last_friend", np.int32)]
-    + [(name, np.float64) for name in (*_OWN, *_OF_FRIENDS, "heat", "busy", "public")]
+    + [(name, np.float64) for name in (*_OWN, *_OF_FRIENDS, "weekend_visits", "heat", "busy", "public")]
 )
 """Faded counts for one place. The `last_` fields let each person's week count once."""
 
@@ -42,8 +42,13 @@ _GOLDEN_RATIO = 0x9E3779B97F4A7C15 - (1 << 64)
 
 
 @njit(cache=True, **FAST)
-def tally(history: Records, friends: Records, ties: Floats, hotspots: Records, here: int, at: int) -> Records:
-    """A `TALLY` row for `here`, then for each place the person has been to and each public one."""
+def tally(
+    history: Records, friends: Records, ties: Floats, hotspots: Records, here: int, at: int, hour: int
+) -> Records:
+    """A `TALLY` row for `here`, then for each place the person has been to and each public one.
+
+    `hour` is the local hour of the week at `at`.
+    """
     most = len(history) + len(friends) + len(hotspots) + 2
     size = 64
     while size < 2 * most:
@@ -52,18 +57,18 @@ def tally(history: Records, friends: Records, ties: Floats, hotspots: Records, h
     slots, rows = np.zeros(size, np.int32), np.empty(most, TALLY)
     rows[0] = _BLANK[0]
     _row_of(here, True, slots, rows)
-    _add_own(history, here, at, slots, rows)
+    _add_own(history, at, hour, slots, rows)
     for hotspot in hotspots:
         row, age_s = rows[_row_of(hotspot["place"], True, slots, rows)], age_of(hotspot, at)
         row["heat"] = hotspot["heat"] * exp2(-age_s / HALF_LIFE_S)
         row["busy"] = fade(age_s, 10 * HOUR_S)
         row["public"] = 1
-    _add_friends(friends, ties, here, at, slots, rows)
+    _add_friends(friends, ties, here, at, hour, slots, rows)
     return rows[1 : rows[0]["place"] + 1]
 
 
 @register_jitable(**INLINED)
-def _add_own(history: Records, here: int, at: int, slots: NDArray[np.int32], rows: Records) -> None:
+def _add_own(history: Records, at: int, hour: int, slots: NDArray[np.int32], rows: Records) -> None:
     turn = 1 - _STREAK_DECAY
     for index in range(len(history) - 1, -1, -1):
         record = history[index]
@@ -82,13 +87,14 @@ def _add_own(history: Records, here: int, at: int, slots: NDArray[np.int32], row
                 row["meetings"] += weight / max(record["detail"] - 1, 1)
         elif age_s > _OUTING_S:
             row["visits"] += weight
+            row["weekend_visits"] += weight * _on_a_weekend(age_s, hour)
             row["recent"] += fade(age_s, 3 * DAY_S)
             row["soon"] += weight * _in_coming_hours(age_s)
 
 
 @register_jitable(**INLINED)
 def _add_friends(
-    records: Records, ties: Floats, here: int, at: int, slots: NDArray[np.int32], rows: Records
+    records: Records, ties: Floats, here: int, at: int, hour: int, slots: NDArray[np.int32], rows: Records
 ) -> None:
     seq, total, start = 0.0, 1e-9, 0
     for tie in ties:
@@ -110,7 +116,7 @@ def _add_friends(
                 row["friend_weeks"] += closeness * weight
             if not record["flags"] & MEETING:
                 row["friend_visits"] += weight
-                row["friends_soon"] += closeness * weight * _in_coming_hours(age_s)
+                row["weekend_visits"] += weight * _on_a_weekend(age_s, hour)
                 row["friends_now"] += fade(age_s, 2 * HOUR_S)
                 if index > start and records[index - 1]["place"] == here != record["place"]:
                     row["friends_next"] += closeness + 0.05
@@ -122,6 +128,13 @@ def _in_coming_hours(age_s: int) -> float:
     """How near a past moment's time of day is to that of an hour and a half from now."""
     apart_s = abs((age_s + 5400 + DAY_S // 2) % DAY_S - DAY_S // 2)
     return float(fade(apart_s, 6000))
+
+
+@register_jitable(**INLINED)
+def _on_a_weekend(age_s: int, hour: int) -> bool:
+    """To the hour, by the clock of the present place, which saves looking up a zone for each record."""
+    until_sunday_ends_s = WEEK_S - (hour + 1) * HOUR_S
+    return (age_s + until_sunday_ends_s) % WEEK_S < 2 * DAY_S
 
 
 @register_jitable(**INLINED)
