@@ -29,6 +29,8 @@ class Deployment(Service):
             kafka.address, redis.url, folder, session_timeout_s=WorkerSettings().session_timeout_s
         )
         self.servers = redis.process, kafka.process
+        # Emptying Redis of a million people outlasts the client's default timeout.
+        self.redis = redis.client(socket_timeout=None, protocol=2)
 
     def __exit__(self, *details: object) -> None:
         # The workers' logs would land among the tables.
