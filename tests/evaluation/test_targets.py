@@ -41,7 +41,7 @@ def test_time(metrics):
     assert 0.77 <= metrics["scores"]["interval_coverage"].value <= 0.83
 
 
-MISSED = pytest.mark.xfail(strict=True, raises=AssertionError, reason="the target is not met: 0.519")
+MISSED = pytest.mark.xfail(strict=True, raises=AssertionError, reason="the target is not met: 0.5199")
 
 
 @pytest.mark.parametrize(("top", "required"), [(1, 0.28), pytest.param(5, 0.52, marks=MISSED), (20, 0.67)])
