@@ -20,9 +20,9 @@ class Memory(msgspec.Struct, array_like=True):
     meeting_id: str = ""
     at: float = 0.0
     companions: Companions = msgspec.field(default_factory=dict)
-    when: tuple[float, float | None, float | None] = (0.0, None, None)
+    gaps_s: tuple[float, float | None, float | None] = (0.0, None, None)
     where: bytes = b""
-    """The forecast's median, p10 and p90, and its place keys, for scoring it at the next meeting."""
+    """The forecast's median, p10 and p90 from `at`, and its place keys, for scoring it at the next meeting."""
 
 
 @dataclass(slots=True)
@@ -84,8 +84,15 @@ class People:
     def load_tails(self, users: Iterable[str]) -> None:
         self._load_logs([user for user in users if user not in self._stored_bytes], self._tail_bytes)
 
+    def person(self, user: str) -> Person:
+        if user not in self.persons:
+            self.load_persons([user])
+        return self.persons[user]
+
     def history(self, user: str) -> Records:
-        """The person's tidied log, which must have been loaded whole."""
+        """The person's whole log, tidied."""
+        if user not in self.whole:
+            self.load_histories([user])
         records = tidy(self.logs[user], self._visits_kept)
         self.logs[user] = bytearray(records.view(np.uint8).data)
         return records
@@ -95,9 +102,12 @@ class People:
         logs, start = self.logs, -self._tail_bytes
         return {user: logs[user][start:] for user in users}
 
-    def prediction(self, user: str) -> Prediction | None:
-        person = self.persons[user]
-        return person.prediction or (self._store.prediction(user) if person.memory.seq else None)
+    def forget_friend(self, user: str, friend: str) -> None:
+        person = self.person(user)
+        person.memory.companions.pop(friend, None)
+        if prediction := person.prediction or (person.memory.seq and self._store.prediction(user)):
+            others = [companion for companion in prediction["with"] if companion["user_id"] != friend]
+            person.prediction = prediction | {"with": others}
 
     def erase(self, user: str) -> None:
         self.erased.add(user)

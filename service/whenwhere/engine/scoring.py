@@ -11,11 +11,11 @@ MILLI = 1000
 
 
 def score(memory: Memory, gap_h: float, place: int, counts: Counter[str]) -> None:
-    median, p10, p90 = memory.when
+    (median_s, p10_s, p90_s), gap_s = memory.gaps_s, gap_h * 3600
     counts["scored"] += 1
-    counts["log_error_milli"] += round(MILLI * abs(log(max((median - memory.at) / 3600, MIN_GAP_H) / gap_h)))
-    if p10 is not None and p90 is not None:
-        counts["in_interval"] += p10 <= memory.at + gap_h * 3600 <= p90
+    counts["log_error_milli"] += round(MILLI * abs(log(max(median_s, MIN_GAP_H * 3600) / gap_s)))
+    if p10_s is not None and p90_s is not None:
+        counts["in_interval"] += p10_s <= gap_s <= p90_s
     places = memoryview(memory.where).cast("q").tolist()
     if place in places:
         position = places.index(place)

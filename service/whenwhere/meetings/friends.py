@@ -30,8 +30,9 @@ class _Change(NamedTuple):
 _Log: TypeAlias = dict[str, list[_Change]]
 _Timelines: TypeAlias = dict[str, list[tuple[float, bool]]]
 """For each friend, the times at which the friendship begins and ends."""
-_Circle: TypeAlias = tuple[float, bytes, bytes]
-"""The time of a person's last dated change, their roster from then on, and their packed `_Timelines` if need be."""
+_DatedCircle: TypeAlias = tuple[float, bytes, bytes, None]
+"""The time of a person's last dated change, their roster from then on, their packed `_Timelines`, and a last byte
+that tells this from a roster. The circle of a person with no dated change is just their roster."""
 
 END_OF_ID = 0xFF
 """A byte that UTF-8 never uses. A *roster* is ids that each end in it, which compiled code can read."""
@@ -39,7 +40,7 @@ _END = bytes([END_OF_ID])
 
 _encode = msgspec.msgpack.encode
 _decode_log = msgspec.msgpack.Decoder(_Log).decode
-_decode_circle = lru_cache(maxsize=2048)(msgspec.msgpack.Decoder(_Circle).decode)
+_decode_circle = lru_cache(maxsize=2048)(msgspec.msgpack.Decoder(_DatedCircle).decode)
 _decode_timelines = lru_cache(maxsize=256)(msgspec.msgpack.Decoder(_Timelines).decode)
 
 
@@ -49,19 +50,15 @@ def roster_of(users: Iterable[str]) -> bytes:
 
 def roster_at(circle: bytes, time: float) -> bytes:
     """Read a person's entry in `FriendGraph.circles`."""
-    if not circle:
-        return b""
-    since, roster, timelines = _decode_circle(circle)
+    if not circle or circle[-1] == END_OF_ID:
+        return circle
+    since, roster, timelines, _ = _decode_circle(circle)
     return roster if time >= since else _roster_from(_decode_timelines(timelines), time)
 
 
 def friends_at(circle: bytes, time: float) -> list[str]:
     """Sorted."""
-    return (
-        roster_at(circle, time)
-        .decode(errors="surrogateescape")
-        .split(_END.decode(errors="surrogateescape"))[:-1]
-    )
+    return [friend.decode() for friend in roster_at(circle, time).split(_END)[:-1]]
 
 
 def _roster_from(timelines: _Timelines, time: float) -> bytes:
@@ -118,7 +115,7 @@ class FriendGraph:
     def _save(self, logs: dict[str, _Log]) -> None:
         for user, log in logs.items():
             self._logs.put(user, _encode(log) if log else b"")
-            self.circles.put(user, _encode(_circle(log)) if log else b"")
+            self.circles.put(user, _circle(log))
 
 
 def _with(changes: list[_Change], new: _Change) -> list[_Change]:
@@ -129,12 +126,12 @@ def _with(changes: list[_Change], new: _Change) -> list[_Change]:
     return base + dated[-CHANGES_KEPT:]
 
 
-def _circle(log: _Log) -> _Circle:
+def _circle(log: _Log) -> bytes:
     if not any(changes[-1].dated for changes in log.values()):
-        return -inf, roster_of(sorted(friend for friend, [change] in log.items() if change.active)), b""
+        return roster_of(sorted(friend for friend, [change] in log.items() if change.active))
     timelines = {friend: _timeline(log[friend]) for friend in sorted(log)}
     since = max(steps[-1][0] for steps in timelines.values())
-    return since, _roster_from(timelines, since), _encode(timelines)
+    return _encode((since, _roster_from(timelines, since), _encode(timelines), None))
 
 
 def _timeline(changes: list[_Change]) -> list[tuple[float, bool]]:

@@ -9,19 +9,20 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from whenwhere.compiling import LEAN
 from whenwhere.places.sphere import Point
 
 Grid = NDArray[np.float64]
 
 
-@register_jitable
+@register_jitable(**LEAN)
 def mark(grid: Grid, position: Point, reach_m: float, fades: float) -> None:
     (x, y, z), edge_m = position, 2 * reach_m
     slot = _slot(grid, floor(x / edge_m), floor(y / edge_m), floor(z / edge_m))
     grid[slot] = max(grid[slot], fades)
 
 
-@register_jitable
+@register_jitable(**LEAN)
 def anyone_near(grid: Grid, position: Point, reach_m: float, time: float) -> bool:
     """Looks in the eight cubes that can have a part within reach."""
     (x, y, z), edge_m = position, 2 * reach_m
@@ -32,6 +33,6 @@ def anyone_near(grid: Grid, position: Point, reach_m: float, time: float) -> boo
     return False
 
 
-@register_jitable
+@register_jitable(**LEAN)
 def _slot(grid: Grid, x: int, y: int, z: int) -> int:
-    return (x * 1_000_003_009 + y * 998_244_353 + z) % len(grid)
+    return (x * 73_856_093 + y * 19_349_663 + z) & (len(grid) - 1)

@@ -11,6 +11,7 @@ from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from whenwhere.compiling import LEAN
 from whenwhere.meetings.friends import END_OF_ID
 from whenwhere.meetings.grid import Grid, anyone_near, mark
 from whenwhere.places.sphere import point
@@ -75,6 +76,7 @@ def match(
     Pauses at each that may make a meeting, with its index, its person's stay in a meeting in reach (or -1), and
     their friends' stays in reach. The caller may then change or release any of those stays.
     """
+    nearby = [_NONE]
     for i in range(len(slots)):
         new = stays[slots[i]]
         if new["first"] < horizons[i]:
@@ -88,7 +90,7 @@ def match(
                 own = previous
             stays[previous]["left"], changed[previous] = new["first"], True
         held[slots[i]] = changed[slots[i]] = True
-        nearby = [_NONE for _ in range(0)]
+        nearby.clear()
         if anyone_near(grid, (new["x"], new["y"], new["z"]), reach.chord_m, new["first"]):
             _find_friends(
                 stays, held, chains, new, rosters[spans[i, 0] : spans[i, 1]], seeds[i], reach, nearby
@@ -103,13 +105,13 @@ def match(
             _mark(new, grid, reach)
 
 
-@register_jitable
+@register_jitable(**LEAN)
 def _fit_in(
     stays: Any, held: Flags, changed: Flags, chains: Ints, new: Any, horizon: float, reach: Reach
 ) -> int:
     """The stay that `new` follows, or `_KNOWN` if it is no news. Ends `new` where a later one begins."""
     time, previous, lone, briefest, shortest = new["first"], _NONE, 0, _NONE, np.inf
-    chain = new["person"] % len(chains)
+    chain = new["person"] & (len(chains) - 1)
     before, following = _NONE, chains[chain]
     while following != _NONE:
         slot, stay = following, stays[following]
@@ -149,14 +151,14 @@ def _find_friends(
     position = 0
     while position < len(roster):
         friend, position = _hash_id(roster, position, seed)
-        slot = chains[friend % len(chains)]
+        slot = chains[friend & (len(chains) - 1)]
         while slot != _NONE:
             if stays[slot]["person"] == friend and held[slot] and _in_reach(stays[slot], new, reach):
                 nearby.append(slot)
             slot = np.int64(stays[slot]["next"])
 
 
-@register_jitable
+@register_jitable(**LEAN)
 def _in_reach(stay: Any, new: Any, reach: Reach) -> bool:
     """All but whether a meeting is still open, which its density decides."""
     time = new["first"]
@@ -168,45 +170,45 @@ def _in_reach(stay: Any, new: Any, reach: Reach) -> bool:
     return bool(time - stay["seen"] <= (reach.presence_s if stay["member"] else reach.lone_life_s))
 
 
-@register_jitable
+@register_jitable(**LEAN)
 def _accounts_for(stay: Any, late: Any, reach: Reach) -> bool:
     """Whether a late or repeated check-in only says again that its person was there."""
     repeat = late["seen"] == stay["seen"] and _position(late) == _position(stay)
     return bool(repeat or (stay["first"] <= late["first"] and _close(stay, late, reach)))
 
 
-@register_jitable
+@register_jitable(**LEAN)
 def _position(stay: Any) -> tuple[float, float]:
     return stay["lat"], stay["lon"]
 
 
-@register_jitable
+@register_jitable(**LEAN)
 def _close(a: Any, b: Any, reach: Reach) -> bool:
     return bool((a["x"] - b["x"]) ** 2 + (a["y"] - b["y"]) ** 2 + (a["z"] - b["z"]) ** 2 <= reach.chord_m**2)
 
 
-@register_jitable
+@register_jitable(**LEAN)
 def _link(stays: Any, chains: Ints, slot: int) -> None:
-    chain = stays[slot]["person"] % len(chains)
+    chain = stays[slot]["person"] & (len(chains) - 1)
     stays[slot]["next"], chains[chain] = chains[chain], slot
 
 
-@register_jitable
+@register_jitable(**LEAN)
 def _mark(stay: Any, grid: Grid, reach: Reach) -> None:
     life_s = reach.presence_s if stay["member"] else reach.lone_life_s
     mark(grid, (stay["x"], stay["y"], stay["z"]), reach.chord_m, stay["seen"] + life_s)
 
 
-@register_jitable
+@register_jitable(**LEAN)
 def _mark_person(stays: Any, held: Flags, chains: Ints, grid: Grid, person: int, reach: Reach) -> None:
-    slot = chains[person % len(chains)]
+    slot = chains[person & (len(chains) - 1)]
     while slot != _NONE:
         if held[slot] and stays[slot]["person"] == person:
             _mark(stays[slot], grid, reach)
         slot = np.int64(stays[slot]["next"])
 
 
-@register_jitable
+@register_jitable(**LEAN)
 def _hash_id(ids: Text, position: int, seed: int) -> tuple[int, int]:
     """Also returns where the next id starts. The seed is secret, so nobody can choose ids that collide."""
     value = seed

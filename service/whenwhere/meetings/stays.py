@@ -145,10 +145,8 @@ class Stays:
             held = np.flatnonzero(self._held)
             self._grow(len(held) + len(held) // 4 + count + _SPARE_SLOTS)
             self._free = np.flatnonzero(~self._held)
-            self._chains, self._grid = (
-                np.full(2 * len(self._held) + 1, -1),
-                np.full(2 * len(self._held) + 1, -inf),
-            )
+            size = 2 << len(self._held).bit_length()  # a power of two, so that a mask picks the slot
+            self._chains, self._grid = np.full(size, -1), np.full(size, -inf)
             index(self._rows, held, self._chains, self._grid, self._reach)
         slots, self._free = self._free[:count], self._free[count:]
         return slots

@@ -9,11 +9,12 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from whenwhere.engine.people import Memory
-from whenwhere.engine.prediction import make_model, when_message
+from whenwhere.engine.prediction import make_model
 from whenwhere.errors import UserError
 from whenwhere.forecast.history import MEETING, RECORD, Records, tidy
 from whenwhere.forecast.model import Model
 from whenwhere.forecast.weights import load_weights
+from whenwhere.forecast.wording import when_message
 from whenwhere.messages.outputs import Predictability, Prediction, iso
 from whenwhere.places.keys import centre
 from whenwhere.places.local_time import zone_of

@@ -47,16 +47,19 @@ while position < #ARGV do
   for i = position + 1, position + 2 * count, 2 do
     local id, records = ARGV[i], ARGV[i + 1]
     local user, history = user_start .. id .. '}', history_start .. id .. '}'
-    local trail = math.floor(#records / record_bytes)
-    if redis.call('APPEND', history, records) == #records then
+    local added = math.floor(#records / record_bytes)
+    local is_new = redis.call('APPEND', history, records) == #records
+    if is_new then
       redis.call('HSET', user, 'predictability', first_predictability)
-      trail = trail - 1
+      added = added - 1
     end
-    redis.call('PEXPIRE', history, ttl_ms)
-    redis.call('PEXPIRE', user, ttl_ms)
     -- Redis is slow to turn a Lua number into an argument, so the usual one goes as text.
-    if trail > 0 and redis.call('HINCRBY', stale, id, trail == 1 and '1' or trail) >= max_trail then
-      overdue[#overdue + 1] = id
+    local trail = added > 0 and redis.call('HINCRBY', stale, id, added == 1 and '1' or added) or 0
+    if trail >= max_trail then overdue[#overdue + 1] = id end
+    -- Someone who was already trailing has a refresh to come, which renews their keys.
+    if is_new or trail == added then
+      redis.call('PEXPIRE', history, ttl_ms)
+      redis.call('PEXPIRE', user, ttl_ms)
     end
   end
   position = position + 2 * count

@@ -5,10 +5,10 @@ from math import exp, hypot, log
 import numpy as np
 from numba import njit
 
+from whenwhere.compiling import FAST
 from whenwhere.forecast.adaptive.coefficients import Coefficients, Floats, Weight
 from whenwhere.forecast.adaptive.evidence import (
     END,
-    FAST,
     HOUR_S,
     LAST_SEQ,
     STANDING,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
+from whenwhere.compiling import INLINED
 from whenwhere.forecast.adaptive.coefficients import Floats
 from whenwhere.forecast.companions import NEVER_MET
 from whenwhere.forecast.history import RECORD, Records
@@ -17,10 +18,6 @@ HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 WEEK_S = 7 * DAY_S
 END, STANDING, LAST_SEQ = range(3)
-FAST = {"error_model": "numpy", "fastmath": {"arcp", "reassoc", "contract"}}
-"""Compiler options: no check before each division, and freedom to reorder arithmetic."""
-INLINED = FAST | {"forceinline": True, "_nrt": False}
-"""For a helper that allocates nothing. Counting references to its arrays would cost more than its work."""
 
 _KM_PER_DEGREE = radians(EARTH_RADIUS_M / 1000)
 

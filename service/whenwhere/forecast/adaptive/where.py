@@ -12,8 +12,9 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+from whenwhere.compiling import FAST, INLINED
 from whenwhere.forecast.adaptive.coefficients import Floats
-from whenwhere.forecast.adaptive.evidence import FAST, INLINED, Friends
+from whenwhere.forecast.adaptive.evidence import Friends
 from whenwhere.forecast.adaptive.where_features import PlaceWeights, features
 from whenwhere.forecast.adaptive.where_tally import tally
 from whenwhere.forecast.history import Records

@@ -8,8 +8,9 @@ from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from whenwhere.compiling import FAST, INLINED
 from whenwhere.forecast.adaptive.coefficients import Coefficients, Floats, Weight
-from whenwhere.forecast.adaptive.evidence import FAST, INLINED, map_around, offset_km
+from whenwhere.forecast.adaptive.evidence import map_around, offset_km
 from whenwhere.forecast.history import Records
 
 

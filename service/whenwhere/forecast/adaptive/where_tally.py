@@ -7,13 +7,12 @@ from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from whenwhere.compiling import FAST, INLINED
 from whenwhere.forecast.adaptive.coefficients import Floats
 from whenwhere.forecast.adaptive.evidence import (
     DAY_S,
     END,
-    FAST,
     HOUR_S,
-    INLINED,
     LAST_SEQ,
     STANDING,
     WEEK_S,
