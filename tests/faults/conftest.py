@@ -52,4 +52,6 @@ def scene(empty_scene):
     """The whole backlog is published, and no worker has started."""
     empty_scene.create_topics(checkins=3, friendships=1)
     empty_scene.publish()
+    # No producer has anything in flight for a new worker to wait for.
+    empty_scene.constants["inputs.SETTLE_S"] = 0
     return empty_scene

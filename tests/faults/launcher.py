@@ -9,12 +9,13 @@ import os
 import signal
 import threading
 from pathlib import Path
+from unittest.mock import patch
 
 from whenwhere.cli import main
 from whenwhere.engine.warm_up import warm_up
 from whenwhere.settings import EngineSettings
 from whenwhere.storage.lease import Lease
-from whenwhere.streaming import health, merge, worker  # noqa: F401
+from whenwhere.streaming import merge, worker  # noqa: F401
 from whenwhere.streaming.intake_stage import IntakeStage
 from whenwhere.streaming.sender import Sender
 from whenwhere.streaming.stage import Batch
@@ -24,7 +25,6 @@ from tests.support.service import Worker, wait_until
 
 ROUND = 100
 WIDE_OPEN = 1 << 60
-WEDGED_AFTER_S = 3
 HANG, RAISE = -1, -2
 """What a trap can do, besides sending its worker a signal."""
 STAGE_OF_TOPIC = {"rejected": "intake", "meetings": "detect", "predictions": "predict"}
@@ -63,11 +63,12 @@ class Controls:
 
 
 class ForkedWorker(Worker):
-    def __init__(self, env, log, controls, impatient=False):
+    def __init__(self, env, log, controls, constants):
+        """`constants` shorten waits, by their names under `whenwhere.streaming`."""
         self.log, self.port = log, free_port()
         log.touch()
         env = env | {"WHENWHERE_WEB_PORT": str(self.port)}
-        self.process = _Process(target=_run, args=(env, log, controls, impatient))
+        self.process = _Process(target=_run, args=(env, log, controls, constants))
         self.process.start()
 
 
@@ -85,13 +86,13 @@ class _Process(_forks.Process):
         os.kill(self.pid, number)
 
 
-def _run(env, log: Path, controls, impatient):
+def _run(env, log: Path, controls, constants):
     os.environ.update(env)
     with log.open("a") as output:
         os.dup2(output.fileno(), 1)
         os.dup2(output.fileno(), 2)
-    if impatient:
-        health.WEDGED_AFTER_S = WEDGED_AFTER_S
+    for name, value in constants.items():
+        patch(f"whenwhere.streaming.{name}", value).start()
     _pace(controls)
     _wrap_lease(controls)
     _wrap_sender(controls)

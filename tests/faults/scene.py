@@ -37,6 +37,7 @@ class Scene(Service):
         self.kafka_server, self.redis_server, self.redis_proxy = kafka, redis, redis_proxy
         self.backlog, self.total = backlog, len(backlog.check_ins)
         self.controls = Controls()
+        self.constants = {}
         self.invalid = 0
 
     def __exit__(self, *failure):
@@ -60,10 +61,10 @@ class Scene(Service):
         self.produce("friendships", [b"not JSON"])
         self.invalid += 1
 
-    def start_worker(self, impatient=False, **settings):
+    def start_worker(self, **settings):
         log = self._folder / f"{self.key_prefix}-worker{len(self.workers)}.log"
         env = self.env(**{"redis": url_of(self.redis_proxy.port)} | settings)
-        self.workers.append(ForkedWorker(env, log, self.controls, impatient))
+        self.workers.append(ForkedWorker(env, log, self.controls, self.constants))
         return self.workers[-1]
 
     def running(self):

@@ -10,7 +10,8 @@ from tests.support.service import wait_until
 
 
 def test_liveness_fails_when_a_stage_is_wedged(scene):
-    worker = scene.start_worker(impatient=True).wait_ready()
+    scene.constants["health.WEDGED_AFTER_S"] = 3
+    worker = scene.start_worker().wait_ready()
     wait_probe(worker, "/healthz", 200)
     scene.spring("detect", "worked", HANG)
     wait_probe(worker, "/healthz", 503, "the detect stage has been stuck")
@@ -27,7 +28,8 @@ def test_liveness_gets_no_answer_when_the_event_loop_is_wedged(scene):
 def test_liveness_fails_when_kafka_answers_but_the_worker_cannot_join_its_group(scene):
     # A frozen member holds up the rebalance for as long as its session lasts.
     scene.start_worker(session_timeout_s=600).wait_ready().process.send_signal(signal.SIGSTOP)
-    worker = scene.start_worker(impatient=True)
+    scene.constants["health.WEDGED_AFTER_S"] = 3
+    worker = scene.start_worker()
     wait_until(lambda: "serving" in worker.log.read_text(), "the web server")
     wait_probe(worker, "/healthz", 503, "outside its group")
     assert probe(worker, "/readyz")[0] == 503

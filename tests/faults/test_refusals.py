@@ -77,7 +77,10 @@ def test_input_topic_recreated(stopped, partitions, refilled, symptom):
     assert stopped.taken_in() == before
 
 
-def test_input_topic_deleted_while_running(scene, running):
+def test_input_topic_deleted_while_running(scene):
+    scene.constants["inputs._TIMEOUT_S"] = 4
+    running = scene.start_worker()
+    scene.mid_backlog()
     scene.delete_topics("checkins")
     # The worker's own requests make this broker create the topic again, empty.
     scene.allow()

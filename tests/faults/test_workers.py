@@ -11,6 +11,7 @@ from tests.support.service import wait_until
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_killed_at_each_step_of_the_commit(scene, stage):
+    scene.settings["session_timeout_s"] = 1
     scene.start_worker()
     scene.mid_backlog()
     scene.spring(stage, "committed", signal.SIGKILL).process.wait()
@@ -109,6 +110,7 @@ def test_sigterm_at_the_worst_moments_exits_cleanly_and_repeats_nothing(scene):
 
 
 def test_sigterm_while_neither_server_answers_still_ends_the_worker(scene):
+    scene.constants["pipeline._HANDOVER_TIMEOUT_S"] = 1
     worker = scene.start_worker(kafka=scene.kafka_server.proxied)
     scene.run_to_gate()
     scene.kafka_server.proxy.passing.clear()
