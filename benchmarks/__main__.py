@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from tests.support.data import DEFAULT_DATA
 from benchmarks.bench import Bench, open_bench
 from benchmarks.machine import CACHE, ROOT, describe_machine
 from benchmarks.tables import Table, Unavailable
@@ -25,7 +26,7 @@ SECTIONS = "throughput", "latency", "parts", "growth", "waits", "scaling"
     "--data",
     envvar="TEST_DATA",
     type=click.Path(path_type=Path),
-    default=ROOT.parent / "shared" / "data",
+    default=DEFAULT_DATA,
     help="Folder of real data sets; also TEST_DATA.",
 )
 @click.option(

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.data import DEFAULT_DATA
 from tests.support.servers import Kafka, Redis
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -29,9 +30,9 @@ def redis_server():
 
 
 @pytest.fixture(scope="session")
-def shared_data(pytestconfig):
+def shared_data():
     """The folder of real data sets, which the repository does not carry."""
-    folder = Path(os.environ.get("TEST_DATA") or pytestconfig.rootpath.parent / "shared" / "data")
+    folder = Path(os.environ.get("TEST_DATA") or DEFAULT_DATA)
     if not folder.is_dir():
         pytest.skip(f"no real data sets in {folder}; set TEST_DATA to their folder")
     return folder.resolve()

@@ -3,21 +3,20 @@ from typing import TYPE_CHECKING
 
 import click
 
+from whenwhere.cli.arguments import NO_FRIENDS, check_ins_file, friends_file, moment, out_folder, user_id
+from whenwhere.files.dialect import Dialect
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.demo.settings import DemoSettings
 from whenwhere.errors import UserError
 
-if TYPE_CHECKING:
-    from whenwhere.files.dialect import Dialect
-
 
 @click.command("demo")
-@click.argument("checkins", required=False, type=click.Path(path_type=Path))
-@click.option("--friends", type=click.Path(path_type=Path), help="File of friendships, to go with CHECKINS.")
+@check_ins_file(required=False)
+@friends_file()
 @with_settings(DemoSettings)
 @file_options
-def command(checkins: Path | None, friends: Path | None, dialect: "Dialect", settings: DemoSettings) -> None:
+def command(checkins: Path | None, friends: Path | None, dialect: Dialect, settings: DemoSettings) -> None:
     """Run the whole service with nothing else installed.
 
     A real worker runs on throwaway stand-ins for Kafka and Redis, on loopback. It is fed a simulated city, or
@@ -36,6 +35,6 @@ def command(checkins: Path | None, friends: Path | None, dialect: "Dialect", set
     else:
         check_ins, friendships, _ = load(checkins, friends, dialect, settings.future_s)
         if not friends:
-            click.echo("Only friends meet, so without --friends there will be no predictions.", err=True)
+            click.echo(NO_FRIENDS, err=True)
         source = sources.from_files(checkins.name, check_ins, friendships)
     asyncio.run(Session(source, settings).run())

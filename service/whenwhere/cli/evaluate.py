@@ -1,31 +1,21 @@
-"""`whenwhere evaluate`"""
-
 from datetime import datetime
 from pathlib import Path
 
 import click
 
+from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder, user_id
+from whenwhere.files.dialect import Dialect
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.files.dialect import Dialect
 from whenwhere.settings import EngineSettings
 
 
-@click.command()
-@click.argument("checkins", type=click.Path(path_type=Path))
-@click.option("--friends", required=True, type=click.Path(path_type=Path), help="File of friendships.")
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Folder for report.html and metrics.json.",
-)
-@click.option(
-    "--since",
-    metavar="TIME",
-    type=click.DateTime(["%Y-%m-%dT%H:%M:%S%z"]),
-    help="Score the forecasts made from this time on, such as 2010-04-30T22:47:14Z. Default: the later half.",
-)
+@click.command("evaluate")
+@check_ins_file()
+@friends_file(required=True)
+@out_folder("report.html and metrics.json")
+@moment("--since", "Score the forecasts made from this time on, such as 2010-04-30T22:47:14Z. Default: the later half.")
 @file_options
 @with_settings(EngineSettings)
 def command(

@@ -1,28 +1,23 @@
-"""`whenwhere fit`"""
-
 from datetime import datetime
 from pathlib import Path
 
 import click
 
+from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder, user_id
+from whenwhere.files.dialect import Dialect
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.files.dialect import Dialect
 from whenwhere.settings import EngineSettings
 
 
-@click.command()
-@click.argument("checkins", type=click.Path(path_type=Path))
-@click.option("--friends", required=True, type=click.Path(path_type=Path), help="File of friendships.")
+@click.command("fit")
+@check_ins_file()
+@friends_file(required=True)
 @click.option(
     "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The weights file to write."
 )
-@click.option(
-    "--until",
-    metavar="TIME",
-    type=click.DateTime(["%Y-%m-%dT%H:%M:%S%z"]),
-    help="Use only what was known before this time, such as 2010-04-30T22:47:14Z; the rest can test it.",
-)
+@moment("--until", "Use only what was known before this time, such as 2010-04-30T22:47:14Z; the rest can test it.")
 @file_options
 @with_settings(EngineSettings)
 def command(

@@ -1,12 +1,14 @@
 import click
 
+from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder, user_id
+from whenwhere.files.dialect import Dialect
 from whenwhere.cli.options import with_settings
 from whenwhere.errors import UserError
 from whenwhere.settings import PublisherSettings
 
 
 @click.command("forget")
-@click.argument("user")
+@user_id
 @click.option(
     "--wait", type=click.FloatRange(0), default=20, show_default=True, help="Seconds to wait for the workers."
 )
@@ -18,9 +20,5 @@ def command(user: str, wait: float, settings: PublisherSettings) -> None:
     from whenwhere.messages.inputs import InvalidMessage, parse_erasure
     from whenwhere.streaming.erasing import erase
 
-    try:
-        parse_erasure({"user_id": user})
-    except InvalidMessage as error:
-        raise UserError(str(error)) from None
     done = asyncio.run(erase(settings, user, wait))
     click.echo("Erased." if done else "The erasure is queued; a worker will apply it before any other input.")

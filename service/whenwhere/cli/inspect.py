@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder, user_id
+from whenwhere.files.dialect import Dialect
 from whenwhere.cli.options import with_settings
 from whenwhere.errors import UserError
 from whenwhere.settings import ServerSettings
@@ -15,7 +17,7 @@ _LISTED = 5
 
 
 @click.command("inspect")
-@click.argument("user")
+@user_id
 @click.option(
     "--now",
     metavar="TIME",
@@ -34,10 +36,6 @@ def command(user: str, now: str, as_json: bool, settings: ServerSettings) -> Non
     from whenwhere.queries.person import person_state
     from whenwhere.storage.store import open_store
 
-    try:
-        parse_erasure({"user_id": user})
-    except InvalidMessage as error:
-        raise UserError(str(error)) from None
     with open_store(settings) as store:
         state = person_state(store, user, resolve(now, store))
     if as_json or not sys.stdout.isatty():

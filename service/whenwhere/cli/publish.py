@@ -3,28 +3,29 @@ from typing import TYPE_CHECKING
 
 import click
 
+from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder, user_id
+from whenwhere.files.dialect import Dialect
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.errors import UserError
 from whenwhere.settings import PublisherSettings
 
 if TYPE_CHECKING:
-    from whenwhere.files.dialect import Dialect
     from whenwhere.messages.inputs import CheckIn
 
 _CHUNK = 20_000
 
 
 @click.command("publish")
-@click.argument("checkins", type=click.Path(path_type=Path))
-@click.option("--friends", type=click.Path(path_type=Path), help="File of friendships, which are sent first.")
+@check_ins_file()
+@friends_file()
 @click.option(
     "--allow-late", is_flag=True, help="Send even check-ins too old to make meetings; they count as visits."
 )
 @file_options
 @with_settings(PublisherSettings)
 def command(
-    checkins: Path, friends: Path | None, allow_late: bool, dialect: "Dialect", settings: PublisherSettings
+    checkins: Path, friends: Path | None, allow_late: bool, dialect: Dialect, settings: PublisherSettings
 ) -> None:
     """Send files of check-ins and friendships to the topics, in time order."""
     import asyncio

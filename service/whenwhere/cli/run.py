@@ -3,20 +3,20 @@ from typing import Any
 
 import click
 
+from whenwhere.cli.arguments import NO_FRIENDS, check_ins_file, friends_file, moment, out_folder, user_id
+from whenwhere.files.dialect import Dialect
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.settings import EngineSettings
 
 
 @click.command("run")
-@click.argument("checkins", type=click.Path(path_type=Path))
-@click.option("--friends", type=click.Path(path_type=Path), help="File of friendships.")
-@click.option(
-    "--out", type=click.Path(file_okay=False, path_type=Path), required=True, help="Folder to write to."
-)
+@check_ins_file()
+@friends_file()
+@out_folder("the four files")
 @file_options
 @with_settings(EngineSettings)
-def command(checkins: Path, friends: Path | None, out: Path, dialect: Any, settings: EngineSettings) -> None:
+def command(checkins: Path, friends: Path | None, out: Path, dialect: Dialect, settings: EngineSettings) -> None:
     """Run the service's logic over files, with no servers.
 
     Writes meetings.jsonl, predictions.jsonl, rejected.jsonl and people.jsonl.
@@ -24,5 +24,7 @@ def command(checkins: Path, friends: Path | None, out: Path, dialect: Any, setti
     from whenwhere.engine.file_run import run_to_files
 
     loaded = load(checkins, friends, dialect, settings.future_s)
+    if not friends:
+        click.echo(NO_FRIENDS, err=True)
     counts = run_to_files(settings, loaded.check_ins, loaded.friendships, loaded.rejections, out)
     click.echo(f"Wrote {', '.join(f'{count:,} {name}' for name, count in counts.items())} to {out}")

@@ -2,6 +2,8 @@ from pathlib import Path
 
 import click
 
+from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder, user_id
+from whenwhere.files.dialect import Dialect
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.files.dialect import Dialect
@@ -9,13 +11,8 @@ from whenwhere.settings import PlaceSettings
 
 
 @click.command("study")
-@click.argument("checkins", type=click.Path(path_type=Path))
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Folder for report.html and metrics.json.",
-)
+@check_ins_file()
+@out_folder("report.html and metrics.json")
 @click.option(
     "--min-active-days",
     default=150,

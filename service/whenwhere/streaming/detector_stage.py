@@ -47,19 +47,21 @@ class DetectorStage(Stage):
         if not tickets:
             return None
         batch, partitions = Batch(self.store), self.context.partitions[self.context.topics.predict]
-        for ticket, parcel in zip(tickets, self.fetch(tickets), strict=True):
-            detected = self._detections[ticket.partition].apply(_decode_parcel(parcel))
-            batch.counts += detected.counts
-            outbox = batch.outboxes.setdefault(ticket.partition, [])
-            for meeting in detected.meetings:
-                outbox += self._messages(meeting)
-            for partition, events in deal_out(
-                detected.events, map(itemgetter(1), detected.events), partitions
-            ).items():
-                onward = ticket._replace(partition=partition, source=ticket.partition)
-                batch.parcels[onward] = msgspec.msgpack.encode(events)
-        for partition in {ticket.partition for ticket in tickets}:
-            batch.write(self._detections[partition].flush())
+        parcels = self.fetch(tickets)
+        with self.context.computing:
+            for ticket, parcel in zip(tickets, parcels, strict=True):
+                detected = self._detections[ticket.partition].apply(_decode_parcel(parcel))
+                batch.counts += detected.counts
+                outbox = batch.outboxes.setdefault(ticket.partition, [])
+                for meeting in detected.meetings:
+                    outbox += self._messages(meeting)
+                for partition, events in deal_out(
+                    detected.events, map(itemgetter(1), detected.events), partitions
+                ).items():
+                    onward = ticket._replace(partition=partition, source=ticket.partition)
+                    batch.parcels[onward] = msgspec.msgpack.encode(events)
+            for partition in {ticket.partition for ticket in tickets}:
+                batch.write(self._detections[partition].flush())
         batch.write(removed(DETECT, tickets) | self._places.venues.flush())
         return batch
 

@@ -105,9 +105,10 @@ class IntakeStage(Stage):
         batch, now, topics, progress = Batch(self.store), time.time(), self.context.topics, self._progress
         self._erase(batch, _of(records, topics.erasures))
         self._befriend(batch, _of(records, topics.friendships))
-        for tp, own in records.items():
-            if tp.topic == topics.check_ins:
-                self._buffer(batch, own, inputs.lanes[tp], now + self.context.settings.future_s)
+        with self.context.computing:
+            for tp, own in records.items():
+                if tp.topic == topics.check_ins:
+                    self._buffer(batch, own, inputs.lanes[tp], now + self.context.settings.future_s)
 
         due = []
         if inputs.drained(topics.erasures) and inputs.drained(topics.friendships):

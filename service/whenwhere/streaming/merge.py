@@ -7,8 +7,11 @@ producer may still have in flight; one dated about now does not.
 
 from bisect import bisect_left
 from dataclasses import dataclass, field
-from itertools import chain
-from math import inf
+from itertools import compress
+from math import inf, nextafter
+
+import numpy as np
+from numpy.typing import NDArray
 
 from whenwhere.messages.inputs import CheckIn
 
@@ -30,12 +33,14 @@ class Lane:
     """Records before this offset were there `SETTLE_S` before `end` was learned."""
     rows: list[CheckIn] = field(default_factory=list)
     offsets: list[int] = field(default_factory=list)
+    times: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
     frontier: float = -inf
     """How far in time it has been read."""
 
     def add(self, rows: list[CheckIn], offsets: list[int]) -> None:
         self.rows += rows
         self.offsets += offsets
+        self.times = np.append(self.times, [row[0] for row in rows])
         latest: dict[str, float] = {}
         for row in reversed(self.rows):
             latest.setdefault(row[1], row[0])
@@ -70,10 +75,9 @@ class Merge:
     def discard(self, users: set[str]) -> None:
         self.held = [row for row in self.held if row[1] not in users]
         for lane in self.lanes:
-            lane.offsets = [
-                offset for offset, row in zip(lane.offsets, lane.rows, strict=True) if row[1] not in users
-            ]
-            lane.rows = [row for row in lane.rows if row[1] not in users]
+            kept = [row[1] not in users for row in lane.rows]
+            lane.rows, lane.offsets = list(compress(lane.rows, kept)), list(compress(lane.offsets, kept))
+            lane.times = lane.times.compress(kept)
 
     def release(self, stream_time: float, now: float) -> list[CheckIn]:
         """Remove and return the rows that nothing unread can precede, in order."""
@@ -82,36 +86,40 @@ class Merge:
             (lane.frontier for lane in self.lanes if not lane.drained and len(lane.rows) < BUFFERED_ROWS),
             default=inf,
         )
-        unsettled = (
-            row[0] for lane in self.lanes for row in lane.rows[bisect_left(lane.offsets, lane.settled) :]
-        )
-        self._limit = limit = min(unread, min((t for t in unsettled if stream_time < t < fresh), default=inf))
-        due = sorted([row for row in chain(self.held, *(lane.rows for lane in self.lanes)) if row[0] < limit])
-        if len(due) > MAX_ROUND and due[0][0] < due[MAX_ROUND][0]:
-            limit = due[MAX_ROUND][0]
-            del due[bisect_left(due, (limit,)) :]
-        self.held = [row for row in self.held if row[0] >= limit]
+        unsettled = np.concatenate([lane.times[bisect_left(lane.offsets, lane.settled) :] for lane in self.lanes])
+        self._limit = limit = unsettled.min(initial=unread, where=(stream_time < unsettled) & (unsettled < fresh)).item()
+        limit = min(limit, self._end_of_full_round())
         for lane in self.lanes:
-            cut = next((i for i in range(len(lane.rows), 0, -1) if lane.rows[i - 1][0] < limit), 0)
-            self._pass(lane, cut, limit)
+            if lane.rows:
+                self._pass(lane, _after_last(lane.times < limit))
+        self.held.sort()
+        cut = bisect_left(self.held, (limit,))
+        due, self.held = self.held[:cut], self.held[cut:]
         if not due and unread == inf:
             due = self._settled_fresh(fresh)
         if len(self.held) > BUFFERED_ROWS:
-            self.held.sort()
             due, self.held = due + self.held[:MAX_ROUND], self.held[MAX_ROUND:]
         return due
 
-    def _pass(self, lane: Lane, cut: int, limit: float) -> None:
-        self.held += [row for row in lane.rows[:cut] if row[0] >= limit]
+    def _end_of_full_round(self) -> float:
+        """A time before which there are about `MAX_ROUND` rows, judged from a sample."""
+        step = MAX_ROUND // 100 + 1
+        times = sorted(row[0] for lane in self.lanes for row in lane.rows[::step])
+        return nextafter(times[MAX_ROUND // step], inf) if len(times) > MAX_ROUND // step else inf
+
+    def _pass(self, lane: Lane, cut: int) -> None:
+        self.held += lane.rows[:cut]
         del lane.rows[:cut], lane.offsets[:cut]
+        lane.times = lane.times[cut:]
 
     def _settled_fresh(self, fresh: float) -> list[CheckIn]:
         """A device that keeps sending one old time must not hold up live check-ins for good."""
         for lane in self.lanes:
-            settled = lane.rows[: bisect_left(lane.offsets, lane.settled)]
-            self._pass(
-                lane, max((i + 1 for i, row in enumerate(settled) if row[0] >= fresh), default=0), -inf
-            )
+            self._pass(lane, _after_last(lane.times[: bisect_left(lane.offsets, lane.settled)] >= fresh))
         due = sorted(row for row in self.held if row[0] >= fresh)
         self.held = [row for row in self.held if row[0] < fresh]
         return due
+
+
+def _after_last(flags: NDArray[np.bool_]) -> int:
+    return flags.tobytes().rfind(1) + 1

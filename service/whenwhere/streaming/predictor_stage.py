@@ -82,14 +82,15 @@ class PredictorStage(Stage):
         overdue, self._overdue = self._overdue, []
         people.load_histories(overdue)
         self._predictor.load(events, people, circles)
-        predicted = self._predictor.apply(events, people, circles)
-        batch, topic = self._write(people), self.context.topics.predictions
-        batch.counts = predicted.counts
-        batch.write(removed(PREDICT, tickets) | self._places.venues.flush())
-        for user, prediction in predicted.messages:
-            key, value = user.encode(), None if prediction is None else msgspec.json.encode(prediction)
-            message = topic, java_partition(key, self.context.partitions[topic]), key, value
-            batch.outboxes.setdefault(partition_of(user, self._all_partitions), []).append(message)
+        with self.context.computing:
+            predicted = self._predictor.apply(events, people, circles)
+            batch, topic = self._write(people), self.context.topics.predictions
+            batch.counts = predicted.counts
+            batch.write(removed(PREDICT, tickets) | self._places.venues.flush())
+            for user, prediction in predicted.messages:
+                key, value = user.encode(), None if prediction is None else msgspec.json.encode(prediction)
+                message = topic, java_partition(key, self.context.partitions[topic]), key, value
+                batch.outboxes.setdefault(partition_of(user, self._all_partitions), []).append(message)
         return batch
 
     def _rounds(self, tickets: list[Ticket]) -> tuple[list[Ticket], list[PersonEvent]]:

@@ -10,11 +10,12 @@ After any trouble with Redis or Kafka a stage forgets all it holds in memory and
 """
 
 import asyncio
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import msgspec
@@ -54,6 +55,8 @@ class Context:
     """Wakes this worker's stage of that name; returns what tells the partitions' other owners of their parcels."""
     in_group: Callable[[], Awaitable[bool]]
     """Asks Kafka whether this worker's assignment still stands."""
+    computing: threading.Lock = field(default_factory=threading.Lock)
+    """Stages take turns. Left to share the interpreter they would all finish, and then all wait for Redis, together."""
 
 
 class Batch(Changes):
