@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 
-from tests.support.data import DEFAULT_DATA
 from benchmarks.bench import Bench, open_bench
-from benchmarks.machine import CACHE, ROOT, describe_machine
+from benchmarks.machine import CACHE, describe_machine
 from benchmarks.tables import Table, Unavailable
+from tests.support.data import DEFAULT_DATA
 
 SECTIONS = "throughput", "latency", "parts", "growth", "waits", "scaling"
 
@@ -35,9 +35,7 @@ SECTIONS = "throughput", "latency", "parts", "growth", "waits", "scaling"
     default=CACHE / "results.json",
     help="JSON file of the figures.",
 )
-def main(
-    sections: tuple[str, ...], quick: bool, loads: tuple[str, ...], no_peers: bool, data: Path, out: Path
-):
+def main(sections: tuple[str, ...], quick: bool, loads: tuple[str, ...], no_peers: bool, data: Path, out: Path):
     """Measure SECTIONS, or all of them, and print Markdown tables. Exits with 1 if any failed."""
     _use_defaults()
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -8,15 +8,14 @@ from collections.abc import Iterable
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from whenwhere.messages.inputs import CheckIn, Friendship
-from whenwhere.settings import PublisherSettings, WorkerSettings
-from whenwhere.storage.parcels import waiting
-from whenwhere.streaming.publisher import Publisher, open_publisher
-
 from benchmarks.loads import chunks
 from benchmarks.meter import Meter
 from tests.support.servers import Kafka, Redis
 from tests.support.service import COMMAND, Service
+from whenwhere.messages.inputs import CheckIn, Friendship
+from whenwhere.settings import PublisherSettings, WorkerSettings
+from whenwhere.storage.parcels import waiting
+from whenwhere.streaming.publisher import Publisher, open_publisher
 
 METERED = [sys.executable, "-P", str(Path(__file__).with_name("metered_worker.py"))]
 _CHUNK = 20_000
@@ -25,9 +24,7 @@ _CHUNK = 20_000
 class Deployment(Service):
     def __init__(self, kafka: Kafka, redis: Redis, folder: Path) -> None:
         # The tests choose a session timeout of their own.
-        super().__init__(
-            kafka.address, redis.url, folder, session_timeout_s=WorkerSettings().session_timeout_s
-        )
+        super().__init__(kafka.address, redis.url, folder, session_timeout_s=WorkerSettings().session_timeout_s)
         self.servers = redis.process, kafka.process
         # Emptying Redis of a million people outlasts the client's default timeout.
         self.redis = redis.client(socket_timeout=None, protocol=2)

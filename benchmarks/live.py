@@ -7,10 +7,10 @@ from datetime import datetime
 from threading import Event, Thread
 
 from confluent_kafka import Consumer, Producer, TopicPartition
-from whenwhere.messages.inputs import CheckIn, Friendship
 
 from benchmarks.deployment import Deployment
 from tests.support.service import check_in_message
+from whenwhere.messages.inputs import CheckIn, Friendship
 
 
 class Listener(Thread):
@@ -44,9 +44,7 @@ class Listener(Thread):
 
     def delays_ms(self, field: str, since: float) -> list[float]:
         """From the time in each message's `field` to its arrival."""
-        pairs = (
-            (datetime.fromisoformat(json.loads(value)[field]).timestamp(), at) for at, value in self.received
-        )
+        pairs = ((datetime.fromisoformat(json.loads(value)[field]).timestamp(), at) for at, value in self.received)
         return [(at - sent) * 1000 for sent, at in pairs if sent >= since]
 
 
@@ -56,9 +54,7 @@ def send_paced(deployment: Deployment, topic: str, bursts: Iterable[list[CheckIn
     for number, burst in enumerate(bursts):
         time.sleep(max(began + number * every_s - time.monotonic(), 0))
         for check_in in burst:
-            producer.produce(
-                deployment.topic_prefix + topic, json.dumps(check_in_message(time.time(), *check_in[1:]))
-            )
+            producer.produce(deployment.topic_prefix + topic, json.dumps(check_in_message(time.time(), *check_in[1:])))
         producer.poll(0)
     if producer.flush(60):
         raise RuntimeError("Kafka did not take every check-in")

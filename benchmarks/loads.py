@@ -8,14 +8,13 @@ from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
+from benchmarks.tables import Unavailable
 from whenwhere.files.check_ins import read_check_ins
 from whenwhere.files.friendships import read_friendships
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.messages.outputs import iso
 from whenwhere.simulation.cities import ZONE
 from whenwhere.simulation.world import World
-
-from benchmarks.tables import Unavailable
 
 START_S = datetime(2024, 1, 9, 11, tzinfo=ZONE).timestamp()
 """A Tuesday, before lunch."""
@@ -37,9 +36,7 @@ class Load:
         return [check_ins, "--friends", friends]
 
     def first(self, count: int) -> "Load":
-        return replace(
-            self, name=f"{self.name}, first {count:,}", check_ins=lambda: islice(self.check_ins(), count)
-        )
+        return replace(self, name=f"{self.name}, first {count:,}", check_ins=lambda: islice(self.check_ins(), count))
 
 
 class Loads:
@@ -53,9 +50,7 @@ class Loads:
         self.tenth_of_large = simulated(100_000 // shrink, hours=9)
         self.long = simulated(200 if quick else 1500, hours=300 * 24)
         self.tenth_of_long = simulated(200 if quick else 1500, hours=30 * 24)
-        self.brightkite = self._with_brightkite(
-            simulated(BRIGHTKITE_PEOPLE, hours=2 if quick else 36, seed=7)
-        )
+        self.brightkite = self._with_brightkite(simulated(BRIGHTKITE_PEOPLE, hours=2 if quick else 36, seed=7))
 
     def file(self, name: str) -> Path:
         if not (path := self._data / name).exists():

@@ -30,9 +30,7 @@ def quix_river(bench: Bench, load: Load) -> tuple[Phase, int]:
     with bench.deployment() as deployment:
         messages = deployment.publish_check_ins(check_ins, partitions=1)
         servers = [deployment.settings[name] for name in ("kafka", "redis", "topic_prefix")]
-        with _running(
-            bench, deployment, [python, PEERS / "quix_river.py", *servers, friends, messages]
-        ) as meter:
+        with _running(bench, deployment, [python, PEERS / "quix_river.py", *servers, friends, messages]) as meter:
             return _phase(meter, messages), deployment.delivered("predictions")
 
 

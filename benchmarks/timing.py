@@ -32,6 +32,4 @@ def time_command(*words: object, env: dict[str, str] | None = None) -> Took:
     wall_s, after = time.monotonic() - began, os.times()
     if done.returncode:
         raise RuntimeError(f"whenwhere {words[0]} failed:\n{done.stderr[-3000:]}")
-    return Took(
-        wall_s, after.children_user + after.children_system - before.children_user - before.children_system
-    )
+    return Took(wall_s, after.children_user + after.children_system - before.children_user - before.children_system)

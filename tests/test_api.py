@@ -6,6 +6,7 @@ import sys
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+
 from whenwhere import Engine, UserError
 from whenwhere.cli import main
 from whenwhere.simulation.world import World
@@ -16,9 +17,7 @@ def visit(user, time):
 
 
 def test_importing_the_package_loads_no_engine():
-    code = (
-        "import sys, whenwhere; print({'pydantic', 'numpy'} & set(sys.modules), 'Engine' in dir(whenwhere))"
-    )
+    code = "import sys, whenwhere; print({'pydantic', 'numpy'} & set(sys.modules), 'Engine' in dir(whenwhere))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set() True\n"
 
 
@@ -42,10 +41,7 @@ def test_a_data_frame_whole_or_in_parts_gives_what_run_gives(tmp_path):
     )
     assert len(predictions) > 100
 
-    for parts in (
-        [frame.sample(frac=1, random_state=0)],
-        [frame[i : i + 97] for i in range(0, len(frame), 97)],
-    ):
+    for parts in ([frame.sample(frac=1, random_state=0)], [frame[i : i + 97] for i in range(0, len(frame), 97)]):
         engine = Engine()
         assert engine.befriend(friends) == []
         results = [*map(engine.feed, parts), engine.finish()]

@@ -3,17 +3,16 @@
 from collections import defaultdict
 from math import cos, radians
 
+from benchmarks.bench import Bench
+from benchmarks.loads import chunks
+from benchmarks.tables import Table
+from benchmarks.timing import best_us
 from whenwhere.engine.detection import Detection
 from whenwhere.engine.intake import Intake, IntakeState
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.places.scheme import Places
 from whenwhere.settings import EngineSettings
 from whenwhere.table import nothing_stored
-
-from benchmarks.bench import Bench
-from benchmarks.loads import chunks
-from benchmarks.tables import Table
-from benchmarks.timing import best_us
 
 METHOD = (
     "CPU time on gowalla-1000. The detector's figure is its whole stage: places, meetings among friends, hotspots "

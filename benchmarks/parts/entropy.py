@@ -8,16 +8,16 @@ from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
-from whenwhere.messages.inputs import CheckIn
-from whenwhere.places.scheme import Places
-from whenwhere.predictability.entropy import real_entropy
-from whenwhere.predictability.labels import label
-from whenwhere.settings import PlaceSettings
 
 from benchmarks.bench import Bench
 from benchmarks.environments import PEERS, python_for
 from benchmarks.tables import Table, Unavailable
 from benchmarks.timing import best_us
+from whenwhere.messages.inputs import CheckIn
+from whenwhere.places.scheme import Places
+from whenwhere.predictability.entropy import real_entropy
+from whenwhere.predictability.labels import label
+from whenwhere.settings import PlaceSettings
 
 METHOD = (
     "CPU time on 20,000 visits of gowalla-1000, one person's after another, whole and cut into twenty; best of "
@@ -64,9 +64,7 @@ def _skmob(sequences: _Sequences) -> tuple[float, float]:
     command = [python_for("skmob_entropy", "--no-deps"), PEERS / "skmob_entropy.py"]
     labels = json.dumps([np.unique(visits, return_inverse=True)[1].tolist() for visits in sequences])
     try:
-        return json.loads(
-            subprocess.check_output(command, input=labels, text=True, timeout=_SKMOB_PATIENCE_S)
-        )
+        return json.loads(subprocess.check_output(command, input=labels, text=True, timeout=_SKMOB_PATIENCE_S))
     except subprocess.TimeoutExpired:
         raise Unavailable(f"it took over {_SKMOB_PATIENCE_S} s") from None
 

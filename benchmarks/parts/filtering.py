@@ -6,6 +6,9 @@ from collections import defaultdict
 from functools import partial
 from math import log
 
+from benchmarks.bench import Bench
+from benchmarks.tables import Table
+from benchmarks.timing import best_us
 from whenwhere.engine.replay import Replay
 from whenwhere.forecast.adaptive.model import AdaptiveModel
 from whenwhere.forecast.adaptive.when import WhenModel
@@ -15,10 +18,6 @@ from whenwhere.forecast.model import Filter, Forecast, Situation
 from whenwhere.forecast.weights import load_weights
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.settings import EngineSettings
-
-from benchmarks.bench import Bench
-from benchmarks.tables import Table
-from benchmarks.timing import best_us
 
 METHOD = (
     "CPU time over the meetings of gowalla-1000, best of five. River and statsmodels run the same ARMA(1, 1) on "

@@ -82,9 +82,7 @@ def newcomers(check_in, at):
     metres = {"y": check_in.lat * 111_195, "x": check_in.lon * 111_195 * cos(radians(round(check_in.lat, 2)))}
     square.clusters.learn_one(metres)
     square.seen[user] = at, metres
-    near = [
-        friend for friend in friends[user] & square.seen.keys() if at - square.seen[friend][0] < TOGETHER_S
-    ]
+    near = [friend for friend in friends[user] & square.seen.keys() if at - square.seen[friend][0] < TOGETHER_S]
     if not near:
         return []
     cluster = square.clusters.predict_one(metres)
@@ -106,13 +104,9 @@ def predict(user, at):
         "user_id": user,
         "when": datetime.fromtimestamp(at + gap_h * 3600, UTC).isoformat(),
         "where": scores.most_common(20),
-        "real_entropy": pa.array(real_entropy_users(visits, pa.array([len(visits)], pa.uint64()), False))[
-            0
-        ].as_py(),
+        "real_entropy": pa.array(real_entropy_users(visits, pa.array([len(visits)], pa.uint64()), False))[0].as_py(),
     }
-    writes.hset(
-        f"user:{user}", mapping={"filter": pickle.dumps(person.gaps), "prediction": json.dumps(prediction)}
-    )
+    writes.hset(f"user:{user}", mapping={"filter": pickle.dumps(person.gaps), "prediction": json.dumps(prediction)})
     writes.ltrim(f"history:{user}", -1000, -1)
     return prediction
 

@@ -9,12 +9,8 @@ from benchmarks.bench import Bench
 from benchmarks.tables import Table
 from benchmarks.timing import time_command
 
-RUN_METHOD = (
-    "`run` is the whole command on CSV files, with its start, its reading and every person's entropy."
-)
-COST_METHOD = (
-    "CPU time of the worker and Redis. The last column compares each pair's totals, refresh included."
-)
+RUN_METHOD = "`run` is the whole command on CSV files, with its start, its reading and every person's entropy."
+COST_METHOD = "CPU time of the worker and Redis. The last column compares each pair's totals, refresh included."
 MEMORY_METHOD = (
     "Redis memory is what deleting every key frees, over the people who checked in. Worker memory is the most "
     "that was resident in each quarter of the backlog's time, and while it imported the friendships."
@@ -36,12 +32,7 @@ def _run_beside_worker(bench: Bench) -> Table:
                 backlog.check_ins,
                 time_command("run", *load.write(bench.folder), "--out", bench.folder / "run"),
             )
-            whole_s = (
-                worker.start_up_s
-                + backlog.friendships.cost.wall_s
-                + worker.cost.wall_s
-                + backlog.deferred.wall_s
-            )
+            whole_s = worker.start_up_s + backlog.friendships.cost.wall_s + worker.cost.wall_s + backlog.deferred.wall_s
             table.rows.append(
                 {
                     "Load": load.name,

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from whenwhere.messages.inputs import CheckIn
 
 from benchmarks.bench import Bench
 from benchmarks.deployment import Deployment
@@ -12,6 +11,7 @@ from benchmarks.live import Listener, couples, send_paced
 from benchmarks.loads import chunks, simulated
 from benchmarks.meter import Meter
 from benchmarks.tables import Table
+from whenwhere.messages.inputs import CheckIn
 
 RATE = 2000
 BURST = 10
@@ -48,15 +48,11 @@ def measure(bench: Bench) -> Iterator[Table]:
             meter.until(lambda: not deployment.has_stale_people())
             for path, trips in ("whenwhere", _through_worker), ("bare Kafka", _through_kafka):
                 with bench.attempt(table, f"{path}, {name}"):
-                    table.rows.append(
-                        {"Traffic": name, "Path": path} | trips(deployment, meter, bursts, every_s)
-                    )
+                    table.rows.append({"Traffic": name, "Path": path} | trips(deployment, meter, bursts, every_s))
     yield table
 
 
-def _through_worker(
-    deployment: Deployment, meter: Meter, bursts: list[list[CheckIn]], every_s: float
-) -> dict:
+def _through_worker(deployment: Deployment, meter: Meter, bursts: list[list[CheckIn]], every_s: float) -> dict:
     check_ins = deployment.count("check_ins") + sum(map(len, bursts))
     earlier = deployment.count("predictions")
     with Listener(deployment, "predictions") as listener:
@@ -64,10 +60,7 @@ def _through_worker(
         send_paced(deployment, "checkins", bursts, every_s)
         cost = meter.until(lambda: deployment.has_finished("check_ins", check_ins)) - began
         meter.until(lambda: len(listener.received) >= deployment.count("predictions") - earlier)
-    busy = {
-        "Worker CPU, %": 100 * cost.worker_s / cost.wall_s,
-        "Redis CPU, %": 100 * cost.redis_s / cost.wall_s,
-    }
+    busy = {"Worker CPU, %": 100 * cost.worker_s / cost.wall_s, "Redis CPU, %": 100 * cost.redis_s / cost.wall_s}
     return _percentiles(listener.delays_ms("as_of", since)) | busy
 
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from math import ceil
 
 import h3
-from whenwhere.engine.parcels import partition_of
 
 from benchmarks.backlog import Backlog, verify
 from benchmarks.bench import Bench
 from benchmarks.loads import Load, simulated
 from benchmarks.tables import Table
+from whenwhere.engine.parcels import partition_of
 
 TARGET_RATE = 100_000
 BUSY_SHARE = 0.7

@@ -17,9 +17,7 @@ PEER_METHOD = (
     "pipeline (benchmarks/peers/quix_river.py) does a simpler job, reads one partition, and starts with its "
     "friendships in memory. On the simulated loads both stop early, while histories are short."
 )
-STAGE_METHOD = (
-    "The event loop fetches from and sends to Kafka. The refresh runs whenever the predictor is idle."
-)
+STAGE_METHOD = "The event loop fetches from and sends to Kafka. The refresh runs whenever the predictor is idle."
 DEFERRED_METHOD = (
     "The friendships are imported before the check-ins. After a backlog, a worker uses its spare time to refresh "
     "the stored predictability of people who checked in and met nobody; the last column counts that time too."

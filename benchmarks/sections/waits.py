@@ -3,8 +3,6 @@
 import time
 from collections.abc import Iterator
 
-from whenwhere.messages.inputs import CheckIn
-
 from benchmarks.bench import Bench
 from benchmarks.deployment import Deployment
 from benchmarks.live import couples, send_paced
@@ -12,6 +10,7 @@ from benchmarks.meter import Meter
 from benchmarks.tables import Table
 from benchmarks.timing import Took, time_command
 from tests.support.service import COMMAND
+from whenwhere.messages.inputs import CheckIn
 
 WORKER_METHOD = (
     "A start lasts until the worker logs that it is ready. Recovery lasts from the signal until two friends who "

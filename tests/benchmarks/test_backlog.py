@@ -2,13 +2,12 @@ import pytest
 
 pytest.importorskip("psutil", reason="needs the bench extra")
 
-from whenwhere.engine.replay import Replay
-from whenwhere.settings import EngineSettings
-
 from benchmarks.backlog import work_off
 from benchmarks.deployment import Deployment
 from benchmarks.loads import simulated
 from tests.support.servers import Redis
+from whenwhere.engine.replay import Replay
+from whenwhere.settings import EngineSettings
 
 
 def test_a_measured_backlog_is_the_whole_job(kafka, tmp_path):

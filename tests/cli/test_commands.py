@@ -35,17 +35,11 @@ def test_help_lists_every_command_without_loading_the_heavy_libraries():
 
 def test_run_writes_its_four_files(files, tmp_path):
     assert CliRunner().invoke(main, ["run", *files, "--out", str(tmp_path / "out")]).exit_code == 0
-    out = {
-        path.stem: list(map(json.loads, path.read_text().splitlines()))
-        for path in (tmp_path / "out").iterdir()
-    }
+    out = {path.stem: list(map(json.loads, path.read_text().splitlines())) for path in (tmp_path / "out").iterdir()}
     assert [meeting["status"] for meeting in out["meetings"]] == ["started", "ended"]
     assert [prediction["as_of"] for prediction in out["predictions"]] == ["2020-01-01T12:05:00Z"] * 2
     assert [rejection["source"]["line"] for rejection in out["rejected"]] == [4]
-    assert [(person["user_id"], person["predictability"]["visits"]) for person in out["people"]] == [
-        ("a", 1),
-        ("b", 1),
-    ]
+    assert [(person["user_id"], person["predictability"]["visits"]) for person in out["people"]] == [("a", 1), ("b", 1)]
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,12 @@ from urllib.request import urlopen
 
 import pytest
 from click.testing import CliRunner
+
+from tests.support.programs import run_program
 from whenwhere.cli import main
 from whenwhere.engine.replay import Replay
 from whenwhere.settings import EngineSettings
 from whenwhere.simulation.world import World
-
-from tests.support.programs import run_program
 
 pytestmark = pytest.mark.timeout(240)
 
@@ -57,9 +57,7 @@ def run_printed(shown, program, *more):
 
 @pytest.mark.parametrize(("server", "environment"), [("redis-server", {}), ("fakeredis", NO_PROGRAMS)])
 def test_the_printed_commands_work_and_ctrl_c_ends_it_all(server, environment):
-    with demo(
-        environment=environment | {"WHENWHERE_KAFKA_TLS": "1", "WHENWHERE_TOPIC_PREFIX": "real."}
-    ) as process:
+    with demo(environment=environment | {"WHENWHERE_KAFKA_TLS": "1", "WHENWHERE_TOPIC_PREFIX": "real."}) as process:
         shown = read_until(process, "next meets")
         assert server in shown
         assert json.loads(run_printed(shown, "kcat", "-c", "1"))["where"]
@@ -89,14 +87,11 @@ def test_files_are_played_whole_with_the_settings_given(tmp_path):
     check_ins = list(chain.from_iterable(world.check_ins(1.7e9, 1.7e9 + 5 * 86_400)))
     (tmp_path / "f.csv").write_text("user_id,friend_id\n" + "".join(f"{a},{b}\n" for a, b, *_ in friendships))
     (tmp_path / "c.csv").write_text(
-        "time,user_id,lat,lon\n"
-        + "".join(f"{t:.0f},{user},{lat},{lon}\n" for t, user, lat, lon, *_ in check_ins)
+        "time,user_id,lat,lon\n" + "".join(f"{t:.0f},{user},{lat},{lon}\n" for t, user, lat, lon, *_ in check_ins)
     )
     replay.befriend(friendships)
     predictions = len(replay.feed(check_ins).predictions)
-    with demo(
-        tmp_path / "c.csv", "--friends", tmp_path / "f.csv", "--rate", 5000, "--reach-m", 15
-    ) as process:
+    with demo(tmp_path / "c.csv", "--friends", tmp_path / "f.csv", "--rate", 5000, "--reach-m", 15) as process:
         shown = read_until(process, f" {predictions} predictions")
         process.terminate()
     assert f"So far {len(check_ins):,} check-ins" in shown

@@ -3,9 +3,9 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from whenwhere.cli import main
 
 from tests.support.scenes import HOUR, at
+from whenwhere.cli import main
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from itertools import chain
 
 import pytest
 from click.testing import CliRunner
+
 from whenwhere.cli import main
 from whenwhere.forecast.weights import load_weights
 from whenwhere.messages.outputs import iso

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 import pytest
 from click.testing import CliRunner
+
 from whenwhere.cli.reading import file_options, load
 from whenwhere.errors import UserError
 from whenwhere.files.dialect import PLAIN
@@ -34,9 +35,7 @@ def test_flags_and_variables_settle_a_file():
     assert result.stdout == "[(1333447200.0, 'Zoë', 1.0, 2.0, '', '')]\n"
 
 
-@pytest.mark.parametrize(
-    "flags", [["--timezone", "Mars/Olympus"], ["--timezone", "Europe"], ["--encoding", "hex"]]
-)
+@pytest.mark.parametrize("flags", [["--timezone", "Mars/Olympus"], ["--timezone", "Europe"], ["--encoding", "hex"]])
 def test_unknown_flag_values(flags):
     error = CliRunner().invoke(show, flags).exception
     assert isinstance(error, UserError)

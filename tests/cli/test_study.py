@@ -4,6 +4,7 @@ from itertools import chain
 
 import pytest
 from click.testing import CliRunner
+
 from whenwhere.cli import main
 from whenwhere.simulation.world import World
 
@@ -18,9 +19,7 @@ def check_ins(tmp_path_factory):
 
 
 def test_writes_the_report_and_its_numbers(check_ins, tmp_path):
-    result = CliRunner().invoke(
-        main, ["study", str(check_ins), "--out", str(tmp_path), "--min-active-days", "10"]
-    )
+    result = CliRunner().invoke(main, ["study", str(check_ins), "--out", str(tmp_path), "--min-active-days", "10"])
     assert result.exit_code == 0, result.output
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     assert metrics["people_in_bins"] <= metrics["people"] < metrics["people_seen"] == 500

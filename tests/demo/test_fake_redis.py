@@ -5,6 +5,7 @@ import redis
 from fakeredis import TcpFakeServer
 from redis.backoff import NoBackoff
 from redis.retry import Retry
+
 from whenwhere.demo.fake_redis import fake_redis
 
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pytest
 from confluent_kafka import Consumer, TopicPartition
+
 from whenwhere.demo.fake_redis import fake_redis
 from whenwhere.demo.feed import MAX_UNREAD, Feed
 from whenwhere.demo.kafka import embedded_kafka
@@ -24,9 +25,7 @@ def published_with_no_worker(check_ins, per_second, expected):
 
         with open_store(settings) as store:
             async with open_publisher(settings) as publisher:
-                feed = asyncio.create_task(
-                    Feed(publisher, store).play(from_files("", check_ins, []), per_second)
-                )
+                feed = asyncio.create_task(Feed(publisher, store).play(from_files("", check_ins, []), per_second))
                 while held() < expected and not feed.done():  # noqa: ASYNC110
                     await asyncio.sleep(0.05)
                 with suppress(TimeoutError):

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+
 from whenwhere.demo.redis import throwaway_redis
 from whenwhere.errors import UserError
 

@@ -3,9 +3,9 @@ import re
 import kubernetes_validate
 import pytest
 import yaml
-from whenwhere.settings import WorkerSettings
 
 from tests.support.programs import run_program
+from whenwhere.settings import WorkerSettings
 
 
 @pytest.fixture(scope="module")
@@ -39,16 +39,13 @@ def test_the_worker_reads_every_configured_variable(manifests, pod, monkeypatch)
     assert {"configMapRef": {"name": config["metadata"]["name"]}} in pod["spec"]["containers"][0]["envFrom"]
     for name, value in config["data"].items():
         monkeypatch.setenv(name, value)
-    assert {f"WHENWHERE_{field.upper()}" for field in WorkerSettings().model_fields_set} == set(
-        config["data"]
-    )
+    assert {f"WHENWHERE_{field.upper()}" for field in WorkerSettings().model_fields_set} == set(config["data"])
 
 
 def test_the_pod_matches_the_image(pod, pytestconfig):
     dockerfile = (pytestconfig.rootpath / "Dockerfile").read_text()
     user, port, cache = (
-        re.search(pattern, dockerfile)[1]
-        for pattern in (r"USER (\d+)", r"WHENWHERE_WEB_PORT=(\d+)", r"VOLUME (\S+)")
+        re.search(pattern, dockerfile)[1] for pattern in (r"USER (\d+)", r"WHENWHERE_WEB_PORT=(\d+)", r"VOLUME (\S+)")
     )
     container = pod["spec"]["containers"][0]
     assert pod["spec"]["securityContext"]["runAsUser"] == int(user) != 0

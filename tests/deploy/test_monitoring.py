@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import yaml
 from prometheus_client import REGISTRY
-from whenwhere.streaming import metrics  # noqa: F401  (importing it registers the metrics)
 
 from tests.support.programs import run_program
+from whenwhere.streaming import metrics  # noqa: F401  (importing it registers the metrics)
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 ALERTS = DEPLOY / "monitoring" / "alerts.yml"
@@ -74,8 +74,7 @@ def test_the_dashboard_shows_all_that_an_alert_is_about():
 
 def test_every_query_parses(tmp_path):
     rules = [
-        {"record": f"query_{i}", "expr": query.replace("$__rate_interval", "1m")}
-        for i, query in enumerate(QUERIES)
+        {"record": f"query_{i}", "expr": query.replace("$__rate_interval", "1m")} for i, query in enumerate(QUERIES)
     ]
     (tmp_path / "rules.yml").write_text(yaml.safe_dump({"groups": [{"name": "all", "rules": rules}]}))
     assert f"{len(QUERIES)} rules found" in run_program("promtool", "check", "rules", tmp_path / "rules.yml")

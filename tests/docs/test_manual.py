@@ -44,6 +44,10 @@ def test_each_example_message_fits_its_schema(topic):
 
 
 def test_the_settings_page_gives_every_setting_as_it_is():
-    rows = re.findall(r"^\| `WHENWHERE_(\w+)` \| `?(.*?)`? ?\| (.*) \|$", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
-    described = {name.upper(): (shown_default(field), field.description) for name, field in WorkerSettings.model_fields.items()}
+    rows = re.findall(
+        r"^\| `WHENWHERE_(\w+)` \| `?(.*?)`? ?\| (.*) \|$", (ROOT / "docs/settings.md").read_text(), re.MULTILINE
+    )
+    described = {
+        name.upper(): (shown_default(field), field.description) for name, field in WorkerSettings.model_fields.items()
+    }
     assert {name: (default, text) for name, default, text in rows} == described

@@ -14,13 +14,8 @@ def test_how_the_input_is_cut_into_batches_changes_nothing(settings):
     outputs = [pieces.feed(check_ins[start : start + 37]) for start in range(0, len(check_ins), 37)]
     assert [meeting for output in outputs for meeting in output.meetings] == whole.meetings
     assert [prediction for output in outputs for prediction in output.predictions] == whole.predictions
-    assert (
-        len(TypeAdapter(list[Prediction]).validate_json(msgspec.json.encode(whole.predictions), strict=True))
-        > 100
-    )
-    assert (
-        len(TypeAdapter(list[Meeting]).validate_json(msgspec.json.encode(whole.meetings), strict=True)) > 100
-    )
+    assert len(TypeAdapter(list[Prediction]).validate_json(msgspec.json.encode(whole.predictions), strict=True)) > 100
+    assert len(TypeAdapter(list[Meeting]).validate_json(msgspec.json.encode(whole.meetings), strict=True)) > 100
 
 
 def test_each_membership_gives_one_prediction_numbered_for_its_person():
@@ -32,13 +27,7 @@ def test_each_membership_gives_one_prediction_numbered_for_its_person():
         ("joined", ["c"]),
         ("started", ["b", "c"]),
     ]
-    assert [(p["user_id"], p["seq"]) for p in output.predictions] == [
-        ("a", 1),
-        ("b", 1),
-        ("c", 1),
-        ("b", 2),
-        ("c", 2),
-    ]
+    assert [(p["user_id"], p["seq"]) for p in output.predictions] == [("a", 1), ("b", 1), ("c", 1), ("b", 2), ("c", 2)]
 
 
 def test_a_former_friend_is_no_longer_a_likely_companion():

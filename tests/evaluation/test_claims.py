@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.signal import lfilter
+
 from whenwhere.evaluation.claims import claims
 from whenwhere.evaluation.paper_time import time_experiments
 

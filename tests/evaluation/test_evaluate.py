@@ -1,14 +1,14 @@
 from itertools import chain
 
 import pytest
+
+from tests.support.scenes import HOUR, T, all_friends, at, replay_of
 from whenwhere.errors import UserError
 from whenwhere.evaluation.evaluate import comparison, record
 from whenwhere.evaluation.recorder import COMPANION_RULE
 from whenwhere.messages.outputs import iso
 from whenwhere.settings import EngineSettings
 from whenwhere.simulation.world import World
-
-from tests.support.scenes import HOUR, T, all_friends, at, replay_of
 
 SETTINGS = EngineSettings(paper_fit_gaps=10)
 
@@ -54,16 +54,12 @@ def test_it_scores_the_very_predictions_that_the_service_sends(city, model):
 
 
 def gatherings(*rows):
-    return sorted(
-        at(hour * HOUR + i, user, north_m) for hour, users, north_m in rows for i, user in enumerate(users)
-    )
+    return sorted(at(hour * HOUR + i, user, north_m) for hour, users, north_m in rows for i, user in enumerate(users))
 
 
 def test_naive_rules_on_a_history_small_enough_to_work_out():
     check_ins = gatherings((0, "abc", 0), (10, "ab", 0), (30, "ab", 5000), (120, "ac", 0), (130, "ab", 5000))
-    *_, trial, _ = (
-        one for one in record(SETTINGS, check_ins, all_friends("abc")).trials if one.user_id == "a"
-    )
+    *_, trial, _ = (one for one in record(SETTINGS, check_ins, all_friends("abc")).trials if one.user_id == "a")
     expected = {"last gap": 90, "own mean gap": 40, "own median gap": 20, "population median": 20}
     assert {rule: trial.gaps_h[rule] for rule in expected} == pytest.approx(expected)
     assert trial.gap_h == pytest.approx(10)
@@ -89,10 +85,7 @@ def test_it_says_when_the_weights_may_have_seen_the_scored_period():
     check_ins = gatherings((0, "ab", 0), (10, "ab", 0))
     recording = record(SETTINGS, check_ins, all_friends("ab"))
     until_s = recording.weights.fitted_until.timestamp()
-    seen = [
-        comparison(recording, since_s)["weights"]["may_have_seen_scored"]
-        for since_s in (until_s - 1, until_s)
-    ]
+    seen = [comparison(recording, since_s)["weights"]["may_have_seen_scored"] for since_s in (until_s - 1, until_s)]
     assert seen == [True, False]
     with pytest.raises(UserError, match="give a --since before"):
         comparison(recording, T + 5 * HOUR)

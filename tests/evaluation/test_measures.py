@@ -3,6 +3,7 @@ from math import isnan
 import numpy as np
 import pytest
 from scipy.stats import bootstrap
+
 from whenwhere.evaluation.measures import mean_over_people
 
 

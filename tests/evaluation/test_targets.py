@@ -1,6 +1,7 @@
 """The shipped weights, on the half of gowalla-1000 that came after all they were fitted to."""
 
 import pytest
+
 from whenwhere.evaluation.evaluate import comparison, record
 from whenwhere.files.check_ins import read_check_ins
 from whenwhere.files.friendships import read_friendships

@@ -11,6 +11,8 @@ import threading
 from pathlib import Path
 from unittest.mock import patch
 
+from tests.support.servers import free_port
+from tests.support.service import Worker, wait_until
 from whenwhere.cli import main
 from whenwhere.engine.warm_up import warm_up
 from whenwhere.settings import EngineSettings
@@ -19,9 +21,6 @@ from whenwhere.streaming import merge, worker  # noqa: F401
 from whenwhere.streaming.intake_stage import IntakeStage
 from whenwhere.streaming.sender import Sender
 from whenwhere.streaming.stage import Batch
-
-from tests.support.servers import free_port
-from tests.support.service import Worker, wait_until
 
 ROUND = 100
 WIDE_OPEN = 1 << 60

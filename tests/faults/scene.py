@@ -8,12 +8,12 @@ import urllib.request
 from collections import Counter
 
 from confluent_kafka.admin import NewPartitions
-from whenwhere.storage.parcels import waiting
 
 from tests.faults.launcher import ROUND, WIDE_OPEN, Controls, ForkedWorker
 from tests.support.equality import Expected, simulated
 from tests.support.servers import HOST
 from tests.support.service import Service, wait_until
+from whenwhere.storage.parcels import waiting
 
 PASSWORD = "a-redis-password"
 STRIDE = 5 * ROUND
@@ -24,9 +24,7 @@ class Backlog:
     def __init__(self, days):
         self.check_ins, self.friendships = simulated(240, days, cities=4, areas=True)
         self.expected = Expected(self.check_ins, self.friendships)
-        self.coordinates = {
-            f"{abs(value):.6f}"[:-2] for check_in in self.check_ins for value in check_in[2:4]
-        }
+        self.coordinates = {f"{abs(value):.6f}"[:-2] for check_in in self.check_ins for value in check_in[2:4]}
 
 
 class Scene(Service):
@@ -50,11 +48,7 @@ class Scene(Service):
         assert not self.backlog.coordinates & set(re.findall(r"\d+\.\d{4}", untimed))
 
     def publish(self, check_ins=None):
-        self.pour(
-            check_ins or self.backlog.check_ins,
-            self.backlog.friendships,
-            {"sticky.partitioning.linger.ms": 0},
-        )
+        self.pour(check_ins or self.backlog.check_ins, self.backlog.friendships, {"sticky.partitioning.linger.ms": 0})
 
     def publish_invalid(self):
         # Among the check-ins it would wait behind the backlog.
@@ -89,9 +83,7 @@ class Scene(Service):
         self.allow()
         self._wait(lambda: self.taken_in() >= self.controls.gate.value, "the intake to reach the gate")
         outboxes = [self.store.keys.table(f"outbox:{stage}") for stage in STAGES]
-        self._wait(
-            lambda: not any(waiting(self.store)) and not self.redis.exists(*outboxes), "the other stages"
-        )
+        self._wait(lambda: not any(waiting(self.store)) and not self.redis.exists(*outboxes), "the other stages")
 
     def spring(self, stage, step, action, start=None):
         """Have `action` befall the first worker to reach a step of a stage's commit. Returns that worker."""

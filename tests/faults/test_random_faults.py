@@ -33,9 +33,7 @@ def terminate(scene, rng):
 
 
 def freeze(scene, rng):
-    zombie = scene.spring(
-        rng.choice(STAGES), rng.choice(["worked", "committed", "sending", "sent"]), signal.SIGSTOP
-    )
+    zombie = scene.spring(rng.choice(STAGES), rng.choice(["worked", "committed", "sending", "sent"]), signal.SIGSTOP)
     # A newcomer is ready only once the group has given the frozen worker up.
     scene.start_worker().wait_ready()
     scene.mid_backlog()

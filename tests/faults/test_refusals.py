@@ -58,11 +58,7 @@ def test_retention_passes_the_stored_offset(stopped):
 
 @pytest.mark.parametrize(
     ("partitions", "refilled", "symptom"),
-    [
-        (3, False, "no longer holds offset"),
-        (2, True, "no longer holds offset"),
-        (3, True, "holds another record"),
-    ],
+    [(3, False, "no longer holds offset"), (2, True, "no longer holds offset"), (3, True, "holds another record")],
     ids=["empty", "with fewer partitions", "and filled past the stored offsets"],
 )
 def test_input_topic_recreated(stopped, partitions, refilled, symptom):

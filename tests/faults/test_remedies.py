@@ -40,9 +40,7 @@ def test_resuming_from_a_restored_snapshot(scene, left_running):
 @pytest.mark.parametrize("left_running", [False, True], ids=["workers stopped", "workers left running"])
 def test_resuming_from_a_promoted_replica_that_was_behind(scene, left_running):
     primary = scene.redis_server
-    with Redis(
-        {"replicaof": f"{HOST} {primary.port}", "masterauth": PASSWORD, "requirepass": PASSWORD}
-    ) as replica:
+    with Redis({"replicaof": f"{HOST} {primary.port}", "masterauth": PASSWORD, "requirepass": PASSWORD}) as replica:
         client = replica.client()
         workers = [scene.start_worker(), scene.start_worker()]
         wait_until(lambda: client.info()["master_link_status"] == "up", "the replica")
@@ -123,8 +121,7 @@ def test_rebuild_under_new_settings_keeps_erased_people_erased_and_leaves_other_
     # Only Redis now remembers the erasure.
     scene.delete_records(TopicPartition(f"{scene.topic_prefix}erasures", 0, OFFSET_END))
     others = {
-        f"{scene.key_prefix}{rest}": "kept"
-        for rest in ["2:user:{1}", ":eu:user:{1}", ":eu:state:meta", ":notes"]
+        f"{scene.key_prefix}{rest}": "kept" for rest in ["2:user:{1}", ":eu:user:{1}", ":eu:state:meta", ":notes"]
     }
     scene.redis.mset(others)
 
@@ -156,15 +153,9 @@ def test_interrupted_rebuild_stops_workers_until_it_is_run_again(scene):
 
 def test_history_is_refused_by_a_live_service_and_loads_under_new_prefixes(empty_scene, tmp_path):
     live, backlog = empty_scene, empty_scene.backlog
-    half = next(
-        i for i in range(live.total // 2, live.total) if backlog.check_ins[i - 1][0] < backlog.check_ins[i][0]
-    )
-    history = _write(
-        tmp_path / "history.csv", [check_in_message(*check_in) for check_in in backlog.check_ins[:half]]
-    )
-    friends = _write(
-        tmp_path / "friends.csv", [{"user_id": a, "friend_id": b} for a, b, *_ in backlog.friendships]
-    )
+    half = next(i for i in range(live.total // 2, live.total) if backlog.check_ins[i - 1][0] < backlog.check_ins[i][0])
+    history = _write(tmp_path / "history.csv", [check_in_message(*check_in) for check_in in backlog.check_ins[:half]])
+    friends = _write(tmp_path / "friends.csv", [{"user_id": a, "friend_id": b} for a, b, *_ in backlog.friendships])
     old_worker = live.start_worker().wait_ready()
     live.publish(backlog.check_ins[half:])
     live.finish()
@@ -186,9 +177,7 @@ def test_history_is_refused_by_a_live_service_and_loads_under_new_prefixes(empty
 
 def test_topics_are_created_with_their_stated_retention_and_publish_stamps_the_present(empty_scene, tmp_path):
     scene = empty_scene
-    old = _write(
-        tmp_path / "old.csv", [check_in_message(*check_in) for check_in in scene.backlog.check_ins[:10]]
-    )
+    old = _write(tmp_path / "old.csv", [check_in_message(*check_in) for check_in in scene.backlog.check_ins[:10]])
     began_ms = time.time() * 1000
     assert scene.command("publish", old, retention_days=9).returncode == 0
     days = {
@@ -200,12 +189,8 @@ def test_topics_are_created_with_their_stated_retention_and_publish_stamps_the_p
         "whenwhere-predict": 1,
     }
     stated = {name: count * DAY_MS for name, count in days.items()} | {"friendships": -1, "erasures": -1}
-    asked = scene.admin.describe_configs(
-        [ConfigResource("topic", scene.topic_prefix + name) for name in stated]
-    )
-    configs = {
-        topic.name.removeprefix(scene.topic_prefix): config.result() for topic, config in asked.items()
-    }
+    asked = scene.admin.describe_configs([ConfigResource("topic", scene.topic_prefix + name) for name in stated])
+    configs = {topic.name.removeprefix(scene.topic_prefix): config.result() for topic, config in asked.items()}
     assert {name: int(config["retention.ms"].value) for name, config in configs.items()} == stated
     assert configs["predictions"]["cleanup.policy"].value == "compact,delete"
     assert configs["friendships"]["cleanup.policy"].value == "delete"

@@ -5,10 +5,10 @@ from contextlib import aclosing
 
 import pytest
 from aiokafka.errors import KafkaError
-from whenwhere.settings import ServerSettings
-from whenwhere.streaming import sender
 
 from tests.faults.scene import STAGES, probe, wait_probe
+from whenwhere.settings import ServerSettings
+from whenwhere.streaming import sender
 
 
 def test_redis_restarted(scene):

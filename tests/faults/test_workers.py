@@ -24,9 +24,7 @@ def test_killed_at_each_step_of_the_commit(scene, stage):
     scene.check()
 
 
-@pytest.mark.parametrize(
-    ("stage", "step"), [("intake", "worked"), ("detect", "worked"), ("predict", "committed")]
-)
+@pytest.mark.parametrize(("stage", "step"), [("intake", "worked"), ("detect", "worked"), ("predict", "committed")])
 def test_frozen_worker_wakes_after_losing_its_partitions(scene, stage, step):
     scene.start_worker()
     scene.mid_backlog()
@@ -60,9 +58,7 @@ def test_worker_frozen_in_a_send_leaves_no_old_prediction_after_a_newer_one_or_a
     assert any(latest[user] and latest[user] > seq for user, seq in stale)
 
     zombie.process.send_signal(signal.SIGCONT)
-    wait_until(
-        lambda: len(scene.records("predictions")) >= delivered + len(stale), "the stale predictions to land"
-    )
+    wait_until(lambda: len(scene.records("predictions")) >= delivered + len(stale), "the stale predictions to land")
     wait_until(lambda: scene.last_seqs() == latest, "the woken worker to put them right", 30)
 
 

@@ -4,6 +4,7 @@ import io
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from whenwhere.errors import UserError
 from whenwhere.files.check_ins import read_check_ins
 
@@ -72,9 +73,7 @@ BAD_ROWS = st.sampled_from(["Total", '"never closed', '1|"2" 3|4', "1|2|3|4|5|6|
     title=st.sampled_from(["", "Report, May; 2012\n\n", '"Two\nlines"\n']),
     point=st.sampled_from(".,"),
 )
-def test_good_rows_come_back_and_bad_ones_have_their_true_line(
-    save, rows, separator, quoting, end, title, point
-):
+def test_good_rows_come_back_and_bad_ones_have_their_true_line(save, rows, separator, quoting, end, title, point):
     text = io.StringIO()
     text.write(title)
     writer = csv.writer(text, delimiter=separator, quoting=quoting, lineterminator=end)

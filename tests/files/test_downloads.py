@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+
 from whenwhere.files.check_ins import read_check_ins
 from whenwhere.files.friendships import read_friendships
 from whenwhere.files.stops import read_stops

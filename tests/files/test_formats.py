@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from whenwhere.errors import UserError
 from whenwhere.files import database
 from whenwhere.files.check_ins import read_check_ins
@@ -51,9 +52,7 @@ def test_parquet(save, tmp_path, pack):
 
 
 def test_parquet_times_without_a_zone_need_one(tmp_path):
-    pl.DataFrame(COLUMNS).with_columns(pl.col("time").dt.replace_time_zone(None)).write_parquet(
-        tmp_path / "a"
-    )
+    pl.DataFrame(COLUMNS).with_columns(pl.col("time").dt.replace_time_zone(None)).write_parquet(tmp_path / "a")
     with pytest.raises(UserError, match="--timezone"):
         read_check_ins(tmp_path / "a")
 
@@ -82,11 +81,7 @@ def test_a_missing_value_in_pandas_spoils_only_its_row():
     frame = pd.DataFrame({"user": [1, None, 3, 2**53], "time": [1e9, 1e9, None, 1e9], "lat": 1, "lon": 2})
     accepted, rejections = read_check_ins(frame)
     assert accepted == [(1e9, "1", 1.0, 2.0, "", "")]
-    assert [(r["source"]["line"], r["cause"]) for r in rejections] == [
-        (2, "field"),
-        (3, "time"),
-        (4, "field"),
-    ]
+    assert [(r["source"]["line"], r["cause"]) for r in rejections] == [(2, "field"), (3, "time"), (4, "field")]
 
 
 @pytest.mark.parametrize("name", ["a*[1]?.csv", 'it\'s "this" one', "步.parquet"])

@@ -1,4 +1,5 @@
 import pytest
+
 from whenwhere.errors import UserError
 from whenwhere.files.stops import Stop, read_stops
 
@@ -23,9 +24,7 @@ def test_garbled_names_are_kept_and_reported(save, caplog):
     assert "UTF-8" in caplog.text
 
 
-@pytest.mark.parametrize(
-    ("rows", "cause"), [("s,Station,5,6,1\n", "location_type"), ("a,A,x,2,\n", "line 2")]
-)
+@pytest.mark.parametrize(("rows", "cause"), [("s,Station,5,6,1\n", "location_type"), ("a,A,x,2,\n", "line 2")])
 def test_no_usable_stop(save, rows, cause):
     with pytest.raises(UserError, match=f"no usable stops; .*{cause}"):
         read_stops(save(HEADER + rows))

@@ -3,6 +3,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from whenwhere.errors import UserError
 from whenwhere.files.check_ins import read_check_ins
 from whenwhere.files.dialect import make_dialect
@@ -146,11 +147,7 @@ def test_reads_what_strftime_writes(naive, quarters, day, clock, offset):
 
 
 @settings(max_examples=500)
-@given(
-    st.lists(
-        st.sampled_from([*"0123:/-+.,TZe ²٣", "2012", "Apr", "pm", "UTC", "10:30", "9" * 30]), max_size=14
-    )
-)
+@given(st.lists(st.sampled_from([*"0123:/-+.,TZe ²٣", "2012", "Apr", "pm", "UTC", "10:30", "9" * 30]), max_size=14))
 def test_any_text_gives_a_time_or_a_reason(parts):
     [result] = read("".join(parts), zone="Europe/Paris", order="dmy")
     assert result.startswith("time: ") if isinstance(result, str) else 86_400 <= result < 4.2e9

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy.special import softmax
+
 from whenwhere.fitting.choices import Choice, fit_choices
 
 TRUE = np.array([1.0, -0.5, 0.0])
@@ -26,7 +27,5 @@ def test_between_two_options_it_is_statsmodels_weighted_logistic_regression():
 
 def test_the_less_data_the_nearer_the_prior():
     prior = np.array([0.0, 0.0, 2.0])
-    moved = [
-        np.linalg.norm(fit_choices(simulated(count, [5]), prior, 0.2) - prior) for count in (0, 3, 30, 300)
-    ]
+    moved = [np.linalg.norm(fit_choices(simulated(count, [5]), prior, 0.2) - prior) for count in (0, 3, 30, 300)]
     assert 0 == moved[0] < moved[1] < 0.4 < moved[2] < moved[3]

@@ -1,7 +1,6 @@
+from tests.support.situations import MONDAY_S, meeting, situation
 from whenwhere.fitting.lessons import Lessons
 from whenwhere.places.keys import place_key
-
-from tests.support.situations import MONDAY_S, meeting, situation
 
 CAFE, BAR = place_key(48.85, 2.35), place_key(48.86, 2.35)
 

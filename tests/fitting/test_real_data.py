@@ -5,6 +5,7 @@ from math import dist
 
 import numpy as np
 import pytest
+
 from whenwhere.evaluation.evaluate import comparison, record
 from whenwhere.files.check_ins import read_check_ins
 from whenwhere.files.friendships import read_friendships

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+
+from tests.support.situations import MONDAY_S, meetings_at
 from whenwhere.fitting.when import WhenFitter
 from whenwhere.forecast.adaptive.when import WhenModel
 from whenwhere.forecast.weights import load_weights
-
-from tests.support.situations import MONDAY_S, meetings_at
 
 DAY_S = 86_400
 PRIOR = load_weights(None).when

@@ -5,6 +5,7 @@ from math import dist, log
 from statistics import fmean, mode
 
 import pytest
+
 from whenwhere.evaluation.rules import GAP_RULES, GapRules
 from whenwhere.files.check_ins import read_check_ins
 from whenwhere.files.friendships import read_friendships
@@ -65,8 +66,5 @@ def test_weights_fitted_without_a_citys_people_beat_every_naive_rule_there(situa
         forecasts = rules.forecast(situation) | {"adaptive": gap_h}
         pending[user] = forecasts if situation.at >= HALFWAY_S else {}
     means = {name: fmean(values) for name, values in errors.items()}
-    print(
-        f"{city}, {len(errors['adaptive'])} forecasts:",
-        *(f"{name} {mean:.3f};" for name, mean in means.items()),
-    )
+    print(f"{city}, {len(errors['adaptive'])} forecasts:", *(f"{name} {mean:.3f};" for name, mean in means.items()))
     assert means["adaptive"] < min(means[rule] for rule in GAP_RULES)

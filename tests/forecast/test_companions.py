@@ -4,6 +4,7 @@ import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from whenwhere.forecast.companions import COMPANIONS_KEPT, HALF_LIFE_MEETINGS, closest, met, strength
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.signal import lfilter
+
 from whenwhere.forecast import kalman
 
 

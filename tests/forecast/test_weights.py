@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from whenwhere.errors import UserError
 from whenwhere.forecast.weights import MAX_BYTES, SHIPPED, load_weights
 
@@ -22,9 +23,7 @@ def test_the_shipped_file_is_small_and_is_just_what_saving_writes(tmp_path):
 def test_the_version_follows_the_numbers_and_not_the_layout(tmp_path):
     shipped = load_weights(None).version
     assert load_weights(edited(tmp_path, lambda content: content.pop("version"))).version == shipped
-    assert (
-        load_weights(edited(tmp_path, lambda content: content["company"].update(share=1))).version != shipped
-    )
+    assert load_weights(edited(tmp_path, lambda content: content["company"].update(share=1))).version != shipped
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,12 @@ from math import asin, atan2, cos, degrees, radians, sin
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from whenwhere.files.check_ins import read_check_ins
-from whenwhere.files.friendships import read_friendships
-from whenwhere.meetings import detector
 
 from tests.support import brute_force
 from tests.support.scenes import HOUR, T, all_friends, at, ended, epoch, memberships, who_met
+from whenwhere.files.check_ins import read_check_ins
+from whenwhere.files.friendships import read_friendships
+from whenwhere.meetings import detector
 
 PEOPLE = "abcdef"
 
@@ -41,11 +41,7 @@ def test_meetings_agree_with_the_rules_applied_by_brute_force(steps, friendships
 def test_real_data_gives_the_reference_meetings(shared_data, name, counts, checksum):
     check_ins, _ = read_check_ins(shared_data / name / "checkins.csv.gz")
     meetings = ended(check_ins, read_friendships(shared_data / name / "friendships.csv.gz")[0])
-    rows = [
-        (m["user_id"], epoch(m["at"]), epoch(meeting["start"]))
-        for meeting in meetings
-        for m in meeting["members"]
-    ]
+    rows = [(m["user_id"], epoch(m["at"]), epoch(meeting["start"])) for meeting in meetings for m in meeting["members"]]
     assert (len(meetings), len(rows), len({row[0] for row in rows})) == counts
     lines = sorted(f"{user},{joined:.0f},{start:.0f}\n" for user, joined, start in rows)
     assert hashlib.sha256("".join(lines).encode()).hexdigest().startswith(checksum)
@@ -91,12 +87,8 @@ def test_different_areas_never_meet():
 def test_a_full_meeting_takes_nobody_else(monkeypatch):
     monkeypatch.setattr(detector, "MAX_MEMBERS", 3)
     star = [("host", guest, True, None) for guest in "abcd"]
-    assert who_met([*(at(0, guest) for guest in "abcd"), at(9, "host")], star) == [
-        {"a": 9, "b": 9, "host": 9}
-    ]
-    assert who_met([at(0, "host"), *(at(1, guest) for guest in "abcd")], star) == [
-        {"host": 1, "a": 1, "b": 1}
-    ]
+    assert who_met([*(at(0, guest) for guest in "abcd"), at(9, "host")], star) == [{"a": 9, "b": 9, "host": 9}]
+    assert who_met([at(0, "host"), *(at(1, guest) for guest in "abcd")], star) == [{"host": 1, "a": 1, "b": 1}]
 
 
 def test_a_year_of_one_unbroken_meeting_overflow_nothing():

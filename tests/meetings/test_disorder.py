@@ -32,9 +32,7 @@ def test_a_late_check_in_meets_a_friend_who_has_since_left():
 
 
 def test_a_late_check_in_does_not_meet_a_friend_who_had_already_left():
-    assert (
-        who_met([at(0, "a"), at(600, "a", FAR), at(900, "c", 3 * FAR), at(700, "b")], all_friends("ab")) == []
-    )
+    assert who_met([at(0, "a"), at(600, "a", FAR), at(900, "c", 3 * FAR), at(700, "b")], all_friends("ab")) == []
 
 
 def test_a_late_check_in_meets_a_friend_who_came_after_it_and_no_earlier_than_they_came():
@@ -68,10 +66,7 @@ def test_one_wrong_clock_harms_nobody_else(error_s):
 
 scenes = st.lists(
     st.builds(
-        at,
-        st.integers(0, 30).map(lambda step: 110 * step),
-        st.sampled_from("abcd"),
-        st.sampled_from([0, 70, 150, FAR]),
+        at, st.integers(0, 30).map(lambda step: 110 * step), st.sampled_from("abcd"), st.sampled_from([0, 70, 150, FAR])
     ),
     min_size=5,
     max_size=30,
@@ -88,10 +83,7 @@ def test_a_check_in_sent_again_at_any_later_moment_changes_nothing(check_ins, ra
     outputs = once.feed(check_ins), twice.feed(repeated)
     assert outputs[0].meetings == outputs[1].meetings
     # Rankings read the ends of friends' logs as appended, where a repeat stands until the log is next tidied.
-    own = [
-        [prediction | {"where": None, "with": None} for prediction in output.predictions]
-        for output in outputs
-    ]
+    own = [[prediction | {"where": None, "with": None} for prediction in output.predictions] for output in outputs]
     assert own[0] == own[1]
     assert twice.finish() == once.finish()
     assert list(twice.people()) == list(once.people())

@@ -2,11 +2,11 @@ from itertools import permutations
 from math import inf
 
 import pytest
+
+from tests.support.scenes import T, at, who_met
 from whenwhere.meetings import friends
 from whenwhere.meetings.friends import FriendGraph, friends_at
 from whenwhere.table import nothing_stored
-
-from tests.support.scenes import T, at, who_met
 
 
 def change(active, time=None, sent=1000, offset=0):
@@ -17,9 +17,7 @@ def timeline(changes, times, reached=-inf):
     graph = FriendGraph(nothing_stored)
     for one in changes:
         graph.update([one], reached)
-    assert all(
-        bool(friends_at(graph.circles["a"], t)) == bool(friends_at(graph.circles["b"], t)) for t in times
-    )
+    assert all(bool(friends_at(graph.circles["a"], t)) == bool(friends_at(graph.circles["b"], t)) for t in times)
     return [friends_at(graph.circles["a"], time) == ["b"] for time in times]
 
 
@@ -64,8 +62,7 @@ def test_friendships_past_the_limit_are_refused_and_the_rest_stand(monkeypatch):
 def test_erasing_a_person_leaves_no_trace_of_present_or_past_friendships():
     graph = FriendGraph(nothing_stored)
     graph.update(
-        [(("gone", "a", True, None), 0, 0), (("gone", "b", False, 5), 0, 0), (("a", "b", True, None), 0, 0)],
-        0,
+        [(("gone", "a", True, None), 0, 0), (("gone", "b", False, 5), 0, 0), (("a", "b", True, None), 0, 0)], 0
     )
     assert sorted(graph.erase("gone")) == ["a", "b"]
     stored = [(key, value) for table in graph.flush().values() for key, value in table.items() if value]

@@ -17,9 +17,7 @@ def circles_of(friendships):
 
 def apply(detector, check_ins, circles):
     count, horizons = len(check_ins), [check_in[0] - 3600 for check_in in check_ins]
-    events = detector.detect(
-        tuple(zip(*check_ins, strict=True)), [1] * count, [False] * count, horizons, circles
-    )
+    events = detector.detect(tuple(zip(*check_ins, strict=True)), [1] * count, [False] * count, horizons, circles)
     return [
         (event.meeting.id, event.meeting.listed(event.newcomers))
         if isinstance(event, Joining)
@@ -30,11 +28,7 @@ def apply(detector, check_ins, circles):
 
 def test_a_detector_restored_from_its_stored_form_carries_on_exactly():
     check_ins, friendships = simulated(days=5)
-    circles, steady, restored = (
-        circles_of(friendships),
-        Detector(MeetingSettings()),
-        Detector(MeetingSettings()),
-    )
+    circles, steady, restored = (circles_of(friendships), Detector(MeetingSettings()), Detector(MeetingSettings()))
     stays, meetings, events = {}, {}, 0
     for step, start in enumerate(range(0, len(check_ins), 7)):
         expected = apply(steady, check_ins[start : start + 7], circles)
@@ -44,9 +38,7 @@ def test_a_detector_restored_from_its_stored_form_carries_on_exactly():
             stored.update(changed)
         if step % 3 == 0:
             restored = Detector(MeetingSettings())
-            restored.restore(
-                {slot: stay for slot, stay in stays.items() if stay}, filter(None, meetings.values())
-            )
+            restored.restore({slot: stay for slot, stay in stays.items() if stay}, filter(None, meetings.values()))
     assert events > 100
 
 

@@ -10,9 +10,7 @@ NOW = 1_287_532_527
 
 
 def message(**fields):
-    return json.dumps(
-        {"user_id": "42", "time": "2010-10-19T23:55:27Z", "lat": 30.2, "lon": -97.8} | fields
-    ).encode()
+    return json.dumps({"user_id": "42", "time": "2010-10-19T23:55:27Z", "lat": 30.2, "lon": -97.8} | fields).encode()
 
 
 @pytest.mark.parametrize(
@@ -72,9 +70,7 @@ def test_a_bad_check_in_is_refused_with_its_cause(raw, cause, words):
 
 
 values = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.lists(st.integers())
-fields = st.dictionaries(
-    st.sampled_from(["user_id", "friend_id", "time", "lat", "lon", "active", "area"]), values
-)
+fields = st.dictionaries(st.sampled_from(["user_id", "friend_id", "time", "lat", "lon", "active", "area"]), values)
 
 
 @given(st.binary() | fields.map(lambda changed: message(**{"friend_id": "7"} | changed)))

@@ -3,6 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 from jsonschema import Draft202012Validator
+
 from whenwhere import Engine, EngineSettings
 from whenwhere.cli import main
 from whenwhere.messages.inputs import InvalidMessage, parse_check_in, parse_erasure, parse_friendship

@@ -2,6 +2,7 @@ import math
 
 import pytest
 from pydantic import ValidationError
+
 from whenwhere.predictability.curve import PUBLISHED, AccuracyCurve
 
 
@@ -27,13 +28,7 @@ def test_stays_a_probability_with_a_positive_spread():
 
 
 @pytest.mark.parametrize(
-    "fields",
-    [
-        {"std_shape": "two_gaussians"},
-        {"std_coefficients": (1, 1, 0)},
-        {"min_entropy": 6},
-        {"slope": math.nan},
-    ],
+    "fields", [{"std_shape": "two_gaussians"}, {"std_coefficients": (1, 1, 0)}, {"min_entropy": 6}, {"slope": math.nan}]
 )
 def test_an_unusable_curve_is_refused(fields):
     with pytest.raises(ValidationError):

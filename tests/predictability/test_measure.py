@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
+
 from whenwhere.predictability.curve import PUBLISHED
 from whenwhere.predictability.entropy import fano_bound
 from whenwhere.predictability.measure import measure
@@ -22,9 +23,7 @@ def measured(text):
 
 def slow_real_entropy(text):
     n = len(text)
-    lengths = [
-        next((k for k in range(1, n - i + 1) if text[i : i + k] not in text[:i]), n - i + 1) for i in range(n)
-    ]
+    lengths = [next((k for k in range(1, n - i + 1) if text[i : i + k] not in text[:i]), n - i + 1) for i in range(n)]
     return n * math.log2(n) / sum(lengths)
 
 

@@ -3,6 +3,7 @@ from itertools import chain
 import numpy as np
 import pytest
 from scipy import stats
+
 from whenwhere.errors import UserError
 from whenwhere.files.check_ins import read_check_ins
 from whenwhere.places.scheme import Places
@@ -47,10 +48,7 @@ def test_skewed_accuracies_fail_the_test():
         ("gaussian", lambda s: 0.09415 * np.exp(-(((s - 2.548) / 1.96) ** 2))),
         (
             "two_gaussians",
-            lambda s: (
-                0.08199 * np.exp(-(((s - 3.534) / 0.5552) ** 2))
-                + 0.09343 * np.exp(-(((s - 1.92) / 1.238) ** 2))
-            ),
+            lambda s: 0.08199 * np.exp(-(((s - 3.534) / 0.5552) ** 2)) + 0.09343 * np.exp(-(((s - 1.92) / 1.238) ** 2)),
         ),
     ],
 )
@@ -73,9 +71,7 @@ def test_bins_of_equal_accuracies_still_give_a_curve():
 
 
 def test_thin_data_is_told_what_would_do():
-    with pytest.raises(
-        UserError, match=r"the 0 with at least 150 active days fill 0; --min-active-days 30 keeps 420"
-    ):
+    with pytest.raises(UserError, match=r"the 0 with at least 150 active days fill 0; --min-active-days 30 keeps 420"):
         study(people_from_the_paper(5, active_days=59), 150)
     with pytest.raises(UserError, match="needs more people"):
         study(people_from_the_paper(4), 150)
@@ -109,11 +105,7 @@ def test_figures_for_foursquare_new_york(shared_data):
     everyone = measure_people(check_ins, Places(EngineSettings()))
     metrics = study_metrics(study(everyone, 30), len(everyone), 30)
     assert metrics["people"] == 1060
-    assert (metrics["mean"]["real_entropy"], metrics["mean"]["accuracy"]) == pytest.approx(
-        (3.591, 0.202), abs=5e-4
-    )
-    assert metrics["line_through_sample_means"] == pytest.approx(
-        {"intercept": 0.717, "slope": -0.142}, abs=5e-4
-    )
+    assert (metrics["mean"]["real_entropy"], metrics["mean"]["accuracy"]) == pytest.approx((3.591, 0.202), abs=5e-4)
+    assert metrics["line_through_sample_means"] == pytest.approx({"intercept": 0.717, "slope": -0.142}, abs=5e-4)
     with pytest.raises(UserError, match="the 66 with at least 150 active days"):
         study(everyone, 150)

@@ -4,6 +4,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
+
 from whenwhere.files.check_ins import read_check_ins
 from whenwhere.forecast.history import MEETING, RECORD
 from whenwhere.places.keys import place_key
@@ -25,9 +26,7 @@ def local(month, day, hour, zone="Europe/Paris"):
 
 
 def test_a_new_haunt_outweighs_a_more_frequent_old_one():
-    visits = [(local(1, day, 9), OLD) for day in range(1, 21)] + [
-        (local(6, day, 9), NEW) for day in range(1, 8)
-    ]
+    visits = [(local(1, day, 9), OLD) for day in range(1, 21)] + [(local(6, day, 9), NEW) for day in range(1, 8)]
     assert rank_places(history(visits), local(6, 9, 9))[0].tolist() == [NEW, OLD]
 
 

@@ -3,6 +3,7 @@ import re
 
 import numpy as np
 import pytest
+
 from whenwhere.errors import UserError
 from whenwhere.reports.charts import chart
 from whenwhere.reports.page import Facts, Table, write_report

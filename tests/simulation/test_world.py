@@ -3,6 +3,7 @@ from datetime import datetime
 from itertools import chain
 
 import pytest
+
 from whenwhere.engine.replay import Replay
 from whenwhere.messages.inputs import parse_check_in
 from whenwhere.settings import EngineSettings

@@ -1,6 +1,7 @@
 from unittest.mock import Mock
 
 import pytest
+
 from whenwhere.errors import UserError
 from whenwhere.storage.connection import check_server
 

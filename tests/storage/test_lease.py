@@ -1,6 +1,7 @@
 import uuid
 
 import pytest
+
 from whenwhere.settings import ServerSettings
 from whenwhere.storage.lease import Changes, Fenced, Lease
 from whenwhere.storage.store import Store

@@ -1,6 +1,7 @@
 import uuid
 
 import pytest
+
 from whenwhere.settings import ServerSettings
 from whenwhere.storage.paging import read_page
 from whenwhere.storage.store import Store

@@ -1,6 +1,7 @@
 """Addresses that are refused before anything connects."""
 
 import pytest
+
 from whenwhere.errors import UserError
 from whenwhere.settings import ServerSettings
 from whenwhere.storage.connection import connect

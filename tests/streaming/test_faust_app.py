@@ -10,6 +10,7 @@ import pytest
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import InvalidSessionTimeoutError
 from faust.transport.drivers import aiokafka as driver
+
 from whenwhere.settings import WorkerSettings
 from whenwhere.streaming import faust_app
 from whenwhere.streaming.connection import new_consumer, open_admin
@@ -67,9 +68,7 @@ def test_faust_still_never_checks_the_coordinator_for_errors():
     assert "check_errors" not in inspect.getsource(driver)
 
 
-def test_agent_runs_its_stage_and_wakes_it_at_a_notice_with_no_folder_or_producer(
-    kafka, tmp_path, monkeypatch
-):
+def test_agent_runs_its_stage_and_wakes_it_at_a_notice_with_no_folder_or_producer(kafka, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     async def scenario():
@@ -99,9 +98,7 @@ def test_in_group_asks_the_broker_without_waiting_for_the_next_heartbeat(kafka):
             await app.check_group()
             topics = Topics(settings)
             async with new_consumer(
-                settings,
-                group_id=topics.worker_group,
-                partition_assignment_strategy=[RoundRobinPartitionAssignor],
+                settings, group_id=topics.worker_group, partition_assignment_strategy=[RoundRobinPartitionAssignor]
             ) as newcomer:
                 newcomer.subscribe([topics.detect])
 

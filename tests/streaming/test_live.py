@@ -52,9 +52,7 @@ def test_bad_messages_are_rejected_with_their_cause_and_stop_nothing(service):
     }
     service.produce("friendships", [b"nonsense", friendship_message("a", "b")])
     service.produce("erasures", [b"{"])
-    service.produce(
-        "checkins", [here("a", lat=30.654321), *bad.values(), here("b", lat=30.654321)], partition=3
-    )
+    service.produce("checkins", [here("a", lat=30.654321), *bad.values(), here("b", lat=30.654321)], partition=3)
     service.wait_done()
     rejected = service.messages("rejected")
     assert sorted(message["cause"] for message in rejected) == sorted([*bad, "not_json", "not_json"])

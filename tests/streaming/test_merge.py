@@ -3,6 +3,7 @@ from math import inf
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from whenwhere.streaming import merge
 from whenwhere.streaming.merge import Lane, Merge
 

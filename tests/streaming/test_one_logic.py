@@ -42,8 +42,7 @@ def test_people_who_move_between_areas_with_dated_friendships_and_a_wrong_clock(
     check_ins, friendships = simulated()
     check_ins = [(*check_in[:5], f"area {int(check_in[0] // 43_200) % 5}") for check_in in check_ins]
     friendships += [
-        (user, friend, False, START_S + 86_400.0 * (i % 20))
-        for i, (user, friend, *_) in enumerate(friendships[::3])
+        (user, friend, False, START_S + 86_400.0 * (i % 20)) for i, (user, friend, *_) in enumerate(friendships[::3])
     ]
     check_ins.insert(len(check_ins) // 2, (START_S + 86_400.0 * 900, "wrong clock", 1.0, 1.0, "", "area 0"))
     for worker in service.start_worker(), service.start_worker():

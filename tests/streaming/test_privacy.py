@@ -22,9 +22,7 @@ def test_a_forgotten_person_leaves_no_trace_and_does_not_come_back(service):
     workers = [service.start_worker(), service.start_worker()]
     for worker in workers:
         worker.wait_ready()
-    service.produce(
-        "friendships", [friendship_message(*pair) for pair in [(GONE, "a"), (GONE, "ex"), ("a", "b")]]
-    )
+    service.produce("friendships", [friendship_message(*pair) for pair in [(GONE, "a"), (GONE, "ex"), ("a", "b")]])
     meet(service, [GONE, "ex"], ago_s=900, lat=31)
     service.produce("friendships", [friendship_message("ex", GONE, active=False)])
     meet(service, ["a", "b", GONE])

@@ -32,9 +32,7 @@ def memberships(check_ins, friendships):
     for time, user, *position, _, _ in sorted(set(check_ins)):
         near = {who: group for who, group in current.items() if group.in_reach(who, time, position)}
         friends = [group for who, group in near.items() if who != user and {who, user} in pairs]
-        lone = sorted(
-            (group for group in friends if not group.at), key=lambda group: (group.start, group.founder)
-        )
+        lone = sorted((group for group in friends if not group.at), key=lambda group: (group.start, group.founder))
         if user in near and near[user].at:
             meeting = near[user]
         elif joinable := [group for group in friends if group.at]:

@@ -15,9 +15,7 @@ START_S = 1_600_000_000
 def simulated(people=300, days=20, **options):
     """Check-ins and friendships of a small, sociable, simulated world."""
     world = World(people, sociability=5, **options)
-    check_ins = [
-        check_in for chunk in world.check_ins(START_S, START_S + days * 86_400) for check_in in chunk
-    ]
+    check_ins = [check_in for chunk in world.check_ins(START_S, START_S + days * 86_400) for check_in in chunk]
     return check_ins, [friendship for chunk in world.friendships() for friendship in chunk]
 
 
@@ -27,8 +25,7 @@ class Expected:
         replay.befriend(friendships)
         self.meetings, self.predictions = msgspec.to_builtins(replay.feed(sorted(set(check_ins))))
         self.filters = {
-            user: json.loads(msgspec.json.encode(person.filter))
-            for user, person in replay.state.persons.items()
+            user: json.loads(msgspec.json.encode(person.filter)) for user, person in replay.state.persons.items()
         }
         self.predictability = dict(replay.people())
         assert self.predictions, "the input makes no meeting, so a comparison would show nothing"
@@ -45,9 +42,7 @@ class Expected:
         assert {user: service.person(user)["filter"] for user in self.filters} == self.filters
         stale = f"{service.key_prefix}:state:stale:*"
         wait_until(lambda: not service.redis.keys(stale), "stored predictability to catch up")
-        assert {
-            user: service.person(user)["predictability"] for user in self.predictability
-        } == self.predictability
+        assert {user: service.person(user)["predictability"] for user in self.predictability} == self.predictability
 
 
 def _whole(message):

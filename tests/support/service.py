@@ -34,9 +34,7 @@ def check_in_message(time_s, user, lat, lon, venue="", area=""):
 
 
 def friendship_message(user, friend, active=True, time_s=None):
-    return {"user_id": user, "friend_id": friend, "active": active} | (
-        {"time": iso(time_s)} if time_s else {}
-    )
+    return {"user_id": user, "friend_id": friend, "active": active} | ({"time": iso(time_s)} if time_s else {})
 
 
 class Worker:
@@ -46,9 +44,7 @@ class Worker:
             self.process = subprocess.Popen(command, env=env, stdout=output, stderr=output)
 
     def wait_ready(self):
-        wait_until(
-            lambda: "worker ready" in self.log.read_text() or self.process.poll() is not None, "a worker"
-        )
+        wait_until(lambda: "worker ready" in self.log.read_text() or self.process.poll() is not None, "a worker")
         assert self.process.poll() is None, self.log.read_text()
         return self
 
@@ -92,9 +88,7 @@ class Service:
 
     def command(self, *words, stdin="", **settings):
         words = [*COMMAND, *map(str, words)]
-        return subprocess.run(
-            words, env=self.env(**settings), input=stdin, capture_output=True, text=True, timeout=180
-        )
+        return subprocess.run(words, env=self.env(**settings), input=stdin, capture_output=True, text=True, timeout=180)
 
     def start_worker(self, command=COMMAND, **settings):
         log = self._folder / f"{self.key_prefix}-worker{len(self.workers)}.log"
@@ -109,9 +103,7 @@ class Service:
     def produce(self, topic, messages, config=None, **options):
         """Unkeyed JSON from an outside client. Bytes and None go as they are."""
         producer = Producer(
-            self.kafka_config
-            | {"enable.idempotence": True, "queue.buffering.max.messages": 0}
-            | (config or {})
+            self.kafka_config | {"enable.idempotence": True, "queue.buffering.max.messages": 0} | (config or {})
         )
         for message in messages:
             value = message if message is None or isinstance(message, bytes) else json.dumps(message)
@@ -138,10 +130,7 @@ class Service:
                     unread.discard(record.partition())
                 else:
                     records.append(
-                        (
-                            record.key() and record.key().decode(),
-                            record.value() and json.loads(record.value()),
-                        )
+                        (record.key() and record.key().decode(), record.value() and json.loads(record.value()))
                     )
         self._consumer.unassign()
         return records
@@ -160,9 +149,7 @@ class Service:
         def done():
             assert any(worker.process.poll() is None for worker in self.workers), "no worker is running"
             progress = Progress.load(self.store)
-            taken_in = not progress.held and all(
-                progress.offsets.get(tp, 0) >= end for tp, end in ends.items()
-            )
+            taken_in = not progress.held and all(progress.offsets.get(tp, 0) >= end for tp, end in ends.items())
             outboxes = (self.store.keys.table(f"outbox:{stage}") for stage in ("intake", "detect", "predict"))
             return taken_in and not any(waiting(self.store)) and not self.redis.exists(*outboxes)
 

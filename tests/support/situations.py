@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 import numpy as np
+
 from whenwhere.forecast.history import MEETING, pack, tidy
 from whenwhere.forecast.model import HOTSPOT, MIN_GAP_H, Situation
 

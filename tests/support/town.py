@@ -12,9 +12,7 @@ DAYS = 28
 
 def at(day, hour):
     """Local time; day 0 is a Monday, and the clocks go forward on day 20."""
-    return (
-        datetime(2024, 3, 11, tzinfo=ZoneInfo("Europe/Paris")) + timedelta(days=day, hours=hour)
-    ).timestamp()
+    return (datetime(2024, 3, 11, tzinfo=ZoneInfo("Europe/Paris")) + timedelta(days=day, hours=hour)).timestamp()
 
 
 END = at(DAYS, 19)

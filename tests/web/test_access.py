@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 from structlog.testing import capture_logs
+
+from tests.support.web import web_server
 from whenwhere.errors import UserError
 from whenwhere.web import endpoints
 from whenwhere.web.endpoints import ENDPOINTS
-
-from tests.support.web import web_server
 
 GUARDED = [*(endpoint.path for endpoint in ENDPOINTS), "/backdrop.json"]
 OPEN = "/healthz", "/readyz", "/metrics", "/", "/api/openapi.json"
@@ -18,9 +18,7 @@ BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
 
 def statuses(server, paths, headers=None):
-    return {
-        server.ask(path, headers, **({"user_id": "ann"} if "person" in path else {})).status for path in paths
-    }
+    return {server.ask(path, headers, **({"user_id": "ann"} if "person" in path else {})).status for path in paths}
 
 
 @pytest.mark.parametrize("token", [None, ""])

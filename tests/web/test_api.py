@@ -13,13 +13,13 @@ import h3
 import jsonschema
 import openapi_spec_validator
 import pytest
-from whenwhere.messages.outputs import iso
-from whenwhere.web import endpoints
 
 from tests.support import town
 from tests.support.servers import free_port
 from tests.support.service import COMMAND, Service
 from tests.support.web import web_server
+from whenwhere.messages.outputs import iso
+from whenwhere.web import endpoints
 
 LAST_LUNCH = town.at(town.DAYS, 13.1)
 
@@ -54,10 +54,7 @@ def test_now_is_the_clock_unless_another_time_is_asked_for(worker):
     assert before <= seconds(state["now"]) <= seconds(state["prediction"]["when"]["time"])
     assert seconds(state["now"]) <= time.time() + 1
     assert worker.get("/api/person", user_id="ann", now="stream")["now"] == iso(town.END)
-    assert (
-        worker.get("/api/person", user_id="ann", now="2024-05-01T02:00+02:00")["now"]
-        == "2024-05-01T00:00:00Z"
-    )
+    assert worker.get("/api/person", user_id="ann", now="2024-05-01T02:00+02:00")["now"] == "2024-05-01T00:00:00Z"
     assert worker.get("/api/person", user_id="ann", now="2020-01-01T00:00Z")["now"] == iso(LAST_LUNCH)
 
 
@@ -74,8 +71,7 @@ def test_any_id_is_answered_by_a_server_that_holds_no_partition(serve):
 
 
 @pytest.mark.parametrize(
-    ("day", "hour", "place"),
-    [(30, 9, town.OFFICE), (30, 14, town.CAFE), (30, 23, town.HOME), (33, 8, town.PARK)],
+    ("day", "hour", "place"), [(30, 9, town.OFFICE), (30, 14, town.CAFE), (30, 23, town.HOME), (33, 8, town.PARK)]
 )
 def test_whereabouts_follow_the_week(worker, day, hour, place):
     places = worker.get("/api/person/whereabouts", user_id="ann", time=town.at(day, hour))["places"]
@@ -100,9 +96,7 @@ def test_open_meetings_list_their_members_until_they_close(worker):
 
 def test_latest_check_ins_are_those_of_the_people_who_are_out(worker):
     expected = {user: iso(time_s) for time_s, user, *_ in town.check_ins() if time_s > town.END - 3600}
-    assert {
-        row["user_id"]: row["time"] for row in properties(worker.get("/api/check-ins.geojson"))
-    } == expected
+    assert {row["user_id"]: row["time"] for row in properties(worker.get("/api/check-ins.geojson"))} == expected
 
 
 def test_status_is_what_the_command_prints(service, worker):
@@ -130,9 +124,7 @@ def test_every_answer_fits_the_valid_description(worker):
         for user in "ann", "loner", "nobody", "":
             query = {name: value for name, value in [("user_id", user), ("now", "stream")] if name in names}
             answer = worker.ask(path, **query)
-            content = item["get"]["responses"][str(answer.status)]["content"][
-                answer.headers.get_content_type()
-            ]
+            content = item["get"]["responses"][str(answer.status)]["content"][answer.headers.get_content_type()]
             jsonschema.validate(answer.json, content["schema"] | {"components": description["components"]})
 
 

@@ -1,4 +1,5 @@
 import pytest
+
 from whenwhere.errors import UserError
 from whenwhere.settings import WebSettings
 from whenwhere.web.listening import listen
@@ -6,10 +7,7 @@ from whenwhere.web.listening import listen
 
 def test_by_default_each_worker_gets_its_own_loopback_port():
     defaults = WebSettings()
-    with (
-        listen(defaults.web_host, defaults.web_port) as one,
-        listen(defaults.web_host, defaults.web_port) as two,
-    ):
+    with listen(defaults.web_host, defaults.web_port) as one, listen(defaults.web_host, defaults.web_port) as two:
         (host, first), (_, second) = one.getsockname(), two.getsockname()
     assert host == "127.0.0.1"
     assert 6066 <= first < second < 7066

@@ -118,9 +118,7 @@ def test_ids_stay_text(page, worker):
     expect(page.locator("#check-ins")).to_contain_text(town.MARKUP)
     for user in town.ODD_IDS:
         search(page, user)
-        page.locator("#who").filter(
-            has_text=re.compile(f"^{re.escape(user)}$".replace("/", r"\/"))
-        ).wait_for()
+        page.locator("#who").filter(has_text=re.compile(f"^{re.escape(user)}$".replace("/", r"\/"))).wait_for()
         expect(page.locator("#about")).to_contain_text("1 check-in · 1 meeting")
     assert page.locator("main img").count() == 0
 

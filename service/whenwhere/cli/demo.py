@@ -1,14 +1,13 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from whenwhere.cli.arguments import NO_FRIENDS, check_ins_file, friends_file, moment, out_folder, user_id
-from whenwhere.files.dialect import Dialect
+from whenwhere.cli.arguments import NO_FRIENDS, check_ins_file, friends_file
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.demo.settings import DemoSettings
 from whenwhere.errors import UserError
+from whenwhere.files.dialect import Dialect
 
 
 @click.command("demo")

@@ -3,8 +3,7 @@ from pathlib import Path
 
 import click
 
-from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder, user_id
-from whenwhere.files.dialect import Dialect
+from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.files.dialect import Dialect
@@ -19,12 +18,7 @@ from whenwhere.settings import EngineSettings
 @file_options
 @with_settings(EngineSettings)
 def command(
-    checkins: Path,
-    friends: Path,
-    out: Path,
-    since: datetime | None,
-    dialect: Dialect,
-    settings: EngineSettings,
+    checkins: Path, friends: Path, out: Path, since: datetime | None, dialect: Dialect, settings: EngineSettings
 ) -> None:
     """Report how good the forecasts are on your own data.
 

@@ -1,9 +1,7 @@
 import click
 
-from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder, user_id
-from whenwhere.files.dialect import Dialect
+from whenwhere.cli.arguments import user_id
 from whenwhere.cli.options import with_settings
-from whenwhere.errors import UserError
 from whenwhere.settings import PublisherSettings
 
 
@@ -17,7 +15,6 @@ def command(user: str, wait: float, settings: PublisherSettings) -> None:
     """Erase a person from all stored state, for good."""
     import asyncio
 
-    from whenwhere.messages.inputs import InvalidMessage, parse_erasure
     from whenwhere.streaming.erasing import erase
 
     done = asyncio.run(erase(settings, user, wait))

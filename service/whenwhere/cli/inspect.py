@@ -4,10 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder, user_id
-from whenwhere.files.dialect import Dialect
+from whenwhere.cli.arguments import user_id
 from whenwhere.cli.options import with_settings
-from whenwhere.errors import UserError
 from whenwhere.settings import ServerSettings
 
 if TYPE_CHECKING:
@@ -31,7 +29,6 @@ def command(user: str, now: str, as_json: bool, settings: ServerSettings) -> Non
     """Show one person's state and prediction as of now."""
     import json
 
-    from whenwhere.messages.inputs import InvalidMessage, parse_erasure
     from whenwhere.queries.now import resolve
     from whenwhere.queries.person import person_state
     from whenwhere.storage.store import open_store
@@ -58,10 +55,7 @@ def _rows(state: "PersonState") -> Iterator[tuple[str, str]]:
         return
     when = prediction["when"]
     yield "meetings", f"{prediction['seq']:,}, the last at {prediction['as_of']}"
-    yield (
-        "next meeting",
-        when["time"] + (f" (80% from {when['p10']} to {when['p90']})" if when["p10"] else ""),
-    )
+    yield ("next meeting", when["time"] + (f" (80% from {when['p10']} to {when['p90']})" if when["p10"] else ""))
     if when["within"]:
         yield "within", ", ".join(f"{horizon} {chance:.0%}" for horizon, chance in when["within"].items())
     for rank, place in enumerate(prediction["where"][:_LISTED]):

@@ -3,11 +3,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder, user_id
-from whenwhere.files.dialect import Dialect
+from whenwhere.cli.arguments import check_ins_file, friends_file
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.errors import UserError
+from whenwhere.files.dialect import Dialect
 from whenwhere.settings import PublisherSettings
 
 if TYPE_CHECKING:
@@ -19,9 +19,7 @@ _CHUNK = 20_000
 @click.command("publish")
 @check_ins_file()
 @friends_file()
-@click.option(
-    "--allow-late", is_flag=True, help="Send even check-ins too old to make meetings; they count as visits."
-)
+@click.option("--allow-late", is_flag=True, help="Send even check-ins too old to make meetings; they count as visits.")
 @file_options
 @with_settings(PublisherSettings)
 def command(

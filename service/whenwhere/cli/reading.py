@@ -37,9 +37,7 @@ def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @option("date-order", type=click.Choice(get_args(DateOrder)), help="How to read dates like 01/02/2024.")
     @option("encoding", metavar="NAME", default="utf-8", help="Encoding of text files, if not UTF-8.")
     @wraps(command)
-    def with_dialect(
-        *args: Any, timezone: str | None, date_order: DateOrder | None, encoding: str, **rest: Any
-    ) -> Any:
+    def with_dialect(*args: Any, timezone: str | None, date_order: DateOrder | None, encoding: str, **rest: Any) -> Any:
         return command(*args, dialect=make_dialect(timezone, date_order, encoding), **rest)
 
     return with_dialect
@@ -78,11 +76,7 @@ def _report(path: Path, what: str, records: "Records[Any]") -> None:
 
     accepted, rejections = records
     if not accepted:
-        why = (
-            f"{len(rejections):,} rejected, first {describe(rejections[0])}"
-            if rejections
-            else "it has no rows"
-        )
+        why = f"{len(rejections):,} rejected, first {describe(rejections[0])}" if rejections else "it has no rows"
         raise UserError(f"{path}: no usable {what}; {why}")
     for rejected in rejections[:_ROWS_SHOWN]:
         click.echo(f"{path}: {describe(rejected)}", err=True)

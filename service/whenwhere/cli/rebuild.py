@@ -25,12 +25,8 @@ def command(yes: bool, settings: ServerSettings) -> None:
         async with open_admin(settings) as admin:
             click.echo("\n".join(await describe_history(settings, admin)))
             for prefix in topic_prefixes:
-                if workers := await count_workers(
-                    settings.model_copy(update={"topic_prefix": prefix}), admin
-                ):
-                    raise UserError(
-                        f"Workers still in the group: {workers}. Stop them all, then run this again."
-                    )
+                if workers := await count_workers(settings.model_copy(update={"topic_prefix": prefix}), admin):
+                    raise UserError(f"Workers still in the group: {workers}. Stop them all, then run this again.")
 
     with open_store(settings) as store:
         # The state may belong to a live service on other topics.

@@ -1,12 +1,11 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
-from whenwhere.cli.arguments import NO_FRIENDS, check_ins_file, friends_file, moment, out_folder, user_id
-from whenwhere.files.dialect import Dialect
+from whenwhere.cli.arguments import NO_FRIENDS, check_ins_file, friends_file, out_folder
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
+from whenwhere.files.dialect import Dialect
 from whenwhere.settings import EngineSettings
 
 

@@ -4,9 +4,7 @@ import click
 
 
 @click.command("schemas")
-@click.option(
-    "--out", type=click.Path(file_okay=False, path_type=Path), required=True, help="Folder to write to."
-)
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), required=True, help="Folder to write to.")
 def command(out: Path) -> None:
     """Write a JSON Schema for each topic's messages."""
     import json

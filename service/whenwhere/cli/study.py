@@ -2,8 +2,7 @@ from pathlib import Path
 
 import click
 
-from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder, user_id
-from whenwhere.files.dialect import Dialect
+from whenwhere.cli.arguments import check_ins_file, out_folder
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.files.dialect import Dialect
@@ -22,9 +21,7 @@ from whenwhere.settings import PlaceSettings
 )
 @file_options
 @with_settings(PlaceSettings)
-def command(
-    checkins: Path, out: Path, min_active_days: int, dialect: Dialect, settings: PlaceSettings
-) -> None:
+def command(checkins: Path, out: Path, min_active_days: int, dialect: Dialect, settings: PlaceSettings) -> None:
     """Report how prediction accuracy follows from entropy.
 
     Measures each person in CHECKINS, fits the mean and spread of accuracy as functions of real entropy, and
@@ -44,7 +41,5 @@ def command(
     result = study(measure_people(progress, places), min_active_days)
     metrics = study_metrics(result, len({check_in[1] for check_in in check_ins}), min_active_days)
     report = write_study(out, checkins.name, result, metrics)
-    click.echo(
-        f"{len(result.people):,} people in {len(result.bins)} bins: mean = {mean_formula(result.curve)}"
-    )
+    click.echo(f"{len(result.people):,} people in {len(result.bins)} bins: mean = {mean_formula(result.curve)}")
     click.echo(f"Wrote {report} and {out / 'metrics.json'}")

@@ -51,9 +51,7 @@ def totals(counts: Counter[str]) -> str:
     >>> totals(Counter(check_ins=1200, meetings=30, predictions=70, scored=40, hits_at_5=22))
     '1,200 check-ins, 30 meetings, 70 predictions; 55% of next meetings were among the top 5 places'
     """
-    line = ", ".join(
-        f"{counts[name]:,} {name.replace('_', '-')}" for name in ("check_ins", "meetings", "predictions")
-    )
+    line = ", ".join(f"{counts[name]:,} {name.replace('_', '-')}" for name in ("check_ins", "meetings", "predictions"))
     if scores := accuracy(counts):
         line += f"; {scores['accuracy_at_5']:.0%} of next meetings were among the top 5 places"
     return line

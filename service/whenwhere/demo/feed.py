@@ -41,9 +41,7 @@ class Feed:
         """By count and not by time, so that nights pass quickly; but never ahead of the clock."""
         while chunk := list(islice(check_ins, min(ceil(per_second * _TICK_S), _CHUNK))):
             await asyncio.sleep(chunk[-1][0] - time.time())
-            await asyncio.gather(
-                self._send(self._publisher.check_ins, chunk), asyncio.sleep(len(chunk) / per_second)
-            )
+            await asyncio.gather(self._send(self._publisher.check_ins, chunk), asyncio.sleep(len(chunk) / per_second))
 
     async def _send(self, publish: Callable[[list[_T]], Awaitable[None]], chunk: list[_T]) -> None:
         self._sent += len(chunk)

@@ -43,9 +43,7 @@ def _real(program: str) -> Iterator[RunningRedis]:
         try:
             while not _listens(port):
                 if server.poll() is not None:
-                    raise UserError(
-                        f"{program} did not start. Take it off the PATH to use the built-in stand-in."
-                    )
+                    raise UserError(f"{program} did not start. Take it off the PATH to use the built-in stand-in.")
                 time.sleep(0.02)
             yield RunningRedis("redis-server", port)
         finally:

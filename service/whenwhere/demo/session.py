@@ -26,9 +26,7 @@ from whenwhere.streaming.publisher import open_publisher
 from whenwhere.streaming.topics import Topics
 
 _TOTALS_EVERY_S = 15
-_LATE = (
-    "Some check-ins came too late to meet. Any of yours that are dated now make the rest of the feed late."
-)
+_LATE = "Some check-ins came too late to meet. Any of yours that are dated now make the rest of the feed late."
 
 
 class Session:
@@ -64,9 +62,7 @@ class Session:
         redis = stack.enter_context(throwaway_redis())
         url = f"redis://{HOST}:{redis.port}/0"
         servers = servers.model_copy(update={"kafka": kafka, "redis": SecretStr(url)})
-        click.echo(
-            f"Playing {self._source.description} to a worker, on an embedded Kafka broker and {redis.name}."
-        )
+        click.echo(f"Playing {self._source.description} to a worker, on an embedded Kafka broker and {redis.name}.")
         click.echo("The worker is starting; the first time, it also compiles its models.")
         own = {"kafka": kafka, "redis": url, "web_port": self._web_port}
         worker = await stack.enter_async_context(child_worker(self._settings.for_worker() | own))

@@ -38,9 +38,7 @@ async def child_worker(settings: Mapping[str, Any]) -> AsyncIterator[ChildWorker
         for value in (values if isinstance(values, tuple) else [values])
         if value is not None
     ]
-    environment = {
-        name: value for name, value in os.environ.items() if not name.upper().startswith("WHENWHERE_")
-    }
+    environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("WHENWHERE_")}
     command = sys.executable, "-P", "-m", "whenwhere", "worker", *flags
     process = await asyncio.create_subprocess_exec(*command, env=environment, stdin=DEVNULL, stderr=PIPE)
     assert process.stderr

@@ -81,9 +81,7 @@ class Detection:
         friends, size = friends[:COMPANIONS_PER_JOINING], len(meeting.members)
         for user in newcomers:
             at, present = meeting.members[user][0], friends if user == caller else [caller]
-            joined = Joined(
-                meeting.id, at, meeting.start, meeting.place, meeting.public, size, present, hotspots
-            )
+            joined = Joined(meeting.id, at, meeting.start, meeting.place, meeting.public, size, present, hotspots)
             out.events.append((next(positions), user, joined))
         if caller in newcomers:
             pairs = [(friend, caller) for friend in friends if friend not in newcomers]

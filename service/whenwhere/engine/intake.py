@@ -71,9 +71,7 @@ class Intake:
         columns = times, users, lats, lons, venues, areas, self._places.pin(lats, lons, venues), horizons
         parcels = {}
         for partition, positions in deal_out(range(len(areas)), areas, self._partitions).items():
-            own: Any = (
-                columns if len(positions) == len(areas) else [[c[i] for i in positions] for c in columns]
-            )
+            own: Any = columns if len(positions) == len(areas) else [[c[i] for i in positions] for c in columns]
             circles = {user: self.circles[user] for user in own[1]}
             parcels[partition] = AreaParcel(horizons[-1], own[:6], positions, own[6], own[7], circles)
         return parcels

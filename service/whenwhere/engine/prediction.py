@@ -104,9 +104,7 @@ class Predictor:
     def _predict(self, pending: list[Membership], people: People, out: Predicted) -> None:
         """Empties `pending`. Each step is taken for all before the next, which keeps its code in the CPU's cache."""
         forecasts = [self._forecast(person, situation, out.counts) for person, situation, _, _ in pending]
-        measures = [
-            self._measure(situation.user_id, situation.history, people) for _, situation, _, _ in pending
-        ]
+        measures = [self._measure(situation.user_id, situation.history, people) for _, situation, _, _ in pending]
         for (person, situation, seq, meeting_id), forecast, predictability in zip(
             pending, forecasts, measures, strict=True
         ):

@@ -29,16 +29,12 @@ class Recording(NamedTuple):
     weights: Weights
 
 
-def record(
-    settings: EngineSettings, check_ins: Sequence[CheckIn], friendships: list[Friendship]
-) -> Recording:
+def record(settings: EngineSettings, check_ins: Sequence[CheckIn], friendships: list[Friendship]) -> Recording:
     weights = load_weights(settings.weights)
     recorder, meetings = Recorder(settings, weights), []
     replay = Replay(settings, recorder)
     replay.befriend(friendships)
-    with tqdm(
-        desc="replaying", total=len(check_ins), unit=" check-ins", leave=False, disable=None
-    ) as progress:
+    with tqdm(desc="replaying", total=len(check_ins), unit=" check-ins", leave=False, disable=None) as progress:
         for start in range(0, len(check_ins), BATCH):
             batch = check_ins[start : start + BATCH]
             meetings += [meeting for meeting in replay.feed(batch).meetings if meeting["status"] == "started"]
@@ -93,8 +89,4 @@ def paper_experiments(recording: Recording) -> dict[str, Any]:
 def _provenance(weights: Weights, since_s: float) -> dict[str, Any]:
     """Weights say until when they saw data, but not whose, so an overlap can only be suspected."""
     until_s = weights.fitted_until.timestamp()
-    return {
-        "version": weights.version,
-        "fitted_until": iso(until_s),
-        "may_have_seen_scored": until_s > since_s,
-    }
+    return {"version": weights.version, "fitted_until": iso(until_s), "may_have_seen_scored": until_s > since_s}

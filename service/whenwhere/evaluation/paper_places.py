@@ -20,9 +20,7 @@ def place_experiments(series: list[list[Trial]]) -> dict[str, Any] | None:
         return None
     trials = _after_training(series, XI_TRAINING_PERCENT)
     people = [trial.user_id for trial in trials]
-    hits = np.array([[trial.ranks[xi] for trial in trials] for xi in XIS])[..., None] <= np.arange(
-        1, DEPTH + 1
-    )
+    hits = np.array([[trial.ranks[xi] for trial in trials] for xi in XIS])[..., None] <= np.arange(1, DEPTH + 1)
     overall, paper = hits.mean(axis=2), XIS.index(PAPER_XI)
     rival = max((i for i in range(len(XIS)) if i != paper), key=lambda i: overall[i].mean())
     return {

@@ -40,9 +40,7 @@ def time_experiments(series: list[list[float]]) -> dict[str, Any] | None:
     longest = sorted((gaps_h for gaps_h in series if len(gaps_h) >= MIN_GAPS), key=len, reverse=True)
     runs = []
     for gaps_h in tqdm(longest[:MAX_SERIES], "fitting", unit=" people", leave=False, disable=None):
-        fitted = [
-            one for percent in TRAINING_PERCENTS if (one := squared_errors(gaps_h, percent)) is not None
-        ]
+        fitted = [one for percent in TRAINING_PERCENTS if (one := squared_errors(gaps_h, percent)) is not None]
         if len(fitted) == len(TRAINING_PERCENTS):
             runs.append(fitted)
     if not runs:
@@ -53,9 +51,7 @@ def time_experiments(series: list[list[float]]) -> dict[str, Any] | None:
         "people": len(runs),
         "training_percents": TRAINING_PERCENTS,
         "mse_h2": dict(zip(("AlgKF", "AlgMLE"), mse.mean(axis=0).T.tolist(), strict=True)),
-        "typical_mse_h2": dict(
-            zip(("AlgKF", "AlgMLE"), np.exp(_log(mse).mean(axis=0)).T.tolist(), strict=True)
-        ),
+        "typical_mse_h2": dict(zip(("AlgKF", "AlgMLE"), np.exp(_log(mse).mean(axis=0)).T.tolist(), strict=True)),
         "ratios": [mean_over_people(column).exp() for column in log_ratios.T],
         "ratio": mean_over_people(log_ratios.mean(axis=1)).exp(),
         "least_over_most_training": mean_over_people(log_ratios[:, 0] - log_ratios[:, -1]).exp(),

@@ -31,9 +31,7 @@ def scores(trials: list[Trial]) -> dict[str, Any]:
 
 
 def scores_by_history(trials: list[Trial]) -> dict[str, dict[str, Any]]:
-    groups = {
-        name: [one for one in trials if low <= one.seq <= high] for name, (low, high) in HISTORIES.items()
-    }
+    groups = {name: [one for one in trials if low <= one.seq <= high] for name, (low, high) in HISTORIES.items()}
     return {name: scores(group) for name, group in groups.items() if group}
 
 
@@ -66,8 +64,7 @@ def _values(trials: list[Trial]) -> dict[str, dict[str, Floats]]:
     ranks = {name: np.array([trial.ranks[name] for trial in trials]) for name in PLACE_FORECASTERS}
     return {
         "log_error": {
-            name: np.abs(np.log([trial.gaps_h[name] / trial.gap_h for trial in trials]))
-            for name in TIME_FORECASTERS
+            name: np.abs(np.log([trial.gaps_h[name] / trial.gap_h for trial in trials])) for name in TIME_FORECASTERS
         },
         **{f"accuracy_at_{top}": {name: 1.0 * (one <= top) for name, one in ranks.items()} for top in TOPS},
         "reciprocal_rank": {name: 1 / one for name, one in ranks.items()},

@@ -51,9 +51,7 @@ def delimited_reader(open_text: Callable[[], TextIO], layout: Layout) -> Callabl
 def _misshapen(cells: list[str], width: int) -> InvalidMessage:
     if not cells:
         return InvalidMessage("too_large", f"a value is over {csv.field_size_limit()} characters")
-    return InvalidMessage(
-        "field", f"{len(cells)} values for {width} columns; quote any that hold the separator"
-    )
+    return InvalidMessage("field", f"{len(cells)} values for {width} columns; quote any that hold the separator")
 
 
 def _header(head: list[tuple[int, list[str], str]], layout: Layout) -> tuple[int, list[str]]:

@@ -25,20 +25,14 @@ LAYOUT = Layout(
 )
 
 
-def read_friendships(
-    data: Data, dialect: Dialect = PLAIN, progress: Progress | None = None
-) -> Records[Friendship]:
+def read_friendships(data: Data, dialect: Dialect = PLAIN, progress: Progress | None = None) -> Records[Friendship]:
     """The friendships in the order given, since a later row can undo an earlier one."""
     return read_records(data, LAYOUT, _parse, dialect, progress)
 
 
 def _parse(cells: Cells, utc: bool, times: TimeReader) -> Friendship:
     user, friend, active, time, day = cells
-    message = {
-        "user_id": identifier(user),
-        "friend_id": identifier(friend),
-        "time": times.read(joined(day, time), utc),
-    }
+    message = {"user_id": identifier(user), "friend_id": identifier(friend), "time": times.read(joined(day, time), utc)}
     if not is_blank(active):
         message["active"] = active
     return parse_friendship(message)

@@ -13,9 +13,7 @@ from whenwhere.files.dialect import DateOrder, Dialect
 from whenwhere.files.values import Unsettled, is_blank
 from whenwhere.messages.inputs import InvalidMessage
 
-_CLOCK = re.compile(
-    r"(?<![\d:+])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?:\s*([ap])\.?m\b\.?)?", re.IGNORECASE
-)
+_CLOCK = re.compile(r"(?<![\d:+])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?:\s*([ap])\.?m\b\.?)?", re.IGNORECASE)
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _NUMBER = re.compile(r"\d+([.,]\d*)?(e\+?\d+)?", re.IGNORECASE)
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[T ]?(\d{4}|\d{6})(Z|[+-]\d{4})?)?")
@@ -70,9 +68,7 @@ class TimeReader:
             if isinstance(error, InvalidMessage):
                 raise
             raise InvalidMessage("time", "time: is not a date and time such as 2024-05-17T18:30Z") from None
-        return (
-            self._localise(spelled, utc) if isinstance(spelled, datetime) and not spelled.tzinfo else spelled
-        )
+        return self._localise(spelled, utc) if isinstance(spelled, datetime) and not spelled.tzinfo else spelled
 
     def _number(self, text: str) -> datetime | float:
         if _ROUNDED.fullmatch(text):
@@ -144,9 +140,7 @@ class TimeReader:
         if zone is None:
             raise Unsettled("time", "time: has no zone; name one, as in --timezone UTC or Europe/Paris")
         if not utc and zone.utcoffset(time) != zone.utcoffset(time.replace(fold=1)):
-            raise InvalidMessage(
-                "time", f"time: a clock change in {zone} skips or repeats it; add its offset"
-            )
+            raise InvalidMessage("time", f"time: a clock change in {zone} skips or repeats it; add its offset")
         return datetime.combine(time, time.time(), zone)
 
 

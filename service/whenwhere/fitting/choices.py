@@ -46,8 +46,6 @@ def fit_choices(choices: Sequence[Choice], prior: Floats, prior_std: float) -> F
         weighted = rows * np.exp(log_probabilities(weights))[:, None]
         means = np.add.reduceat(weighted, starts)
         weighted *= row_importance[:, None]
-        return np.asarray(
-            weighted.T @ rows - (means.T * importance) @ means + np.eye(len(prior)) / prior_std**2
-        )
+        return np.asarray(weighted.T @ rows - (means.T * importance) @ means + np.eye(len(prior)) / prior_std**2)
 
     return np.asarray(minimize(loss, prior, jac=True, hess=curvature, method="trust-exact").x)

@@ -29,9 +29,7 @@ class Lesson:
 
     def place_choice(self) -> Choice:
         found = np.flatnonzero(self.candidates == self.next_place)
-        return Choice(
-            self.place_features, int(found[0]) if len(found) else len(self.candidates), self.importance
-        )
+        return Choice(self.place_features, int(found[0]) if len(found) else len(self.candidates), self.importance)
 
     def company_choices(self) -> list[Choice]:
         """For each companion, a choice between their absence, which scores zero, and their presence."""

@@ -26,9 +26,7 @@ def observe(
         def forecast(self, state: Filter, situation: Situation) -> Forecast:
             for observer in observers:
                 observer(situation)
-            return Forecast(
-                TimeForecast(situation.at), np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.uint8), []
-            )
+            return Forecast(TimeForecast(situation.at), np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.uint8), [])
 
     replay = Replay(settings, Observer(settings, load_weights(settings.weights)))
     replay.befriend(friendships)

@@ -20,8 +20,6 @@ def fit_where(lessons: Sequence[Lesson], prior: WhereWeights, prior_std: float =
     return WhereWeights(within_a_day=part(True, prior.within_a_day), later=part(False, prior.later))
 
 
-def fit_company(
-    lessons: Sequence[Lesson], prior: CompanyWeights, prior_std: float = PRIOR_STD
-) -> CompanyWeights:
+def fit_company(lessons: Sequence[Lesson], prior: CompanyWeights, prior_std: float = PRIOR_STD) -> CompanyWeights:
     choices = [choice for lesson in lessons for choice in lesson.company_choices()]
     return CompanyWeights.from_vector(fit_choices(choices, prior.vector(), prior_std))

@@ -50,9 +50,7 @@ class WhenFitter:
         if not self._cases:
             return self._prior
         prior = self._prior
-        at, at_h, previous, gap_h, features, hour_counts, day_counts = map(
-            np.array, zip(*self._cases, strict=True)
-        )
+        at, at_h, previous, gap_h, features, hour_counts, day_counts = map(np.array, zip(*self._cases, strict=True))
         weights, follows = _importance(at), previous >= 0
         wait_h, ended = np.maximum(end_s - at, 0) / 3600, np.zeros(len(at), bool)
         wait_h[previous[follows]], ended[previous[follows]] = gap_h[follows], True

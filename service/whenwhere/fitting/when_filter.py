@@ -19,9 +19,7 @@ Series: TypeAlias = tuple[NDArray[np.int64], Floats, Floats]
 """For each forecast: the person's one before (or -1), the log gap since, and the usual log of the next."""
 
 
-def fit_regression(
-    design: Floats, log_gaps: Floats, weights: Floats, prior: WhenWeights, prior_share: float
-) -> Floats:
+def fit_regression(design: Floats, log_gaps: Floats, weights: Floats, prior: WhenWeights, prior_share: float) -> Floats:
     """Ridge regression. Gaps still open are left out; the rates, fitted afterwards, allow for them."""
     penalty, weighted = RIDGE * np.eye(design.shape[1]), design.T * weights
     fitted = np.linalg.solve(weighted @ design + penalty, weighted @ log_gaps)
@@ -39,11 +37,7 @@ def fit_dynamics(series: Series, weights: Floats, prior: Dynamics) -> Dynamics:
 
     # The filter rounds its state, so the cost has no useful gradient.
     bounds = [(-0.9, 0.9), (-0.9, 0.9), (-7, 2), (-7, 2)]
-    options = {
-        "initial_simplex": np.vstack([start, start + np.diag(DYNAMICS_STD)]),
-        "xatol": 0.01,
-        "fatol": 0.01,
-    }
+    options = {"initial_simplex": np.vstack([start, start + np.diag(DYNAMICS_STD)]), "xatol": 0.01, "fatol": 0.01}
     best = minimize(cost, start, method="Nelder-Mead", bounds=bounds, options=options).x
     return Dynamics(*np.round([*best[:2], *np.exp(best[2:])], 4).tolist())
 

@@ -21,20 +21,13 @@ def exposures(
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """For each gap and stretch: the hours waited in it on the person's clock, and whether it ended there."""
     edges_h = at_h[:, None] + np.minimum(EDGES_H, wait_h[:, None])
-    readings = [
-        [reading(clock, edge) for edge in row.tolist()] for clock, row in zip(clocks, edges_h, strict=True)
-    ]
+    readings = [[reading(clock, edge) for edge in row.tolist()] for clock, row in zip(clocks, edges_h, strict=True)]
     last = np.searchsorted(EDGES_H, wait_h) - 1
     return np.diff(readings), (last[:, None] == np.arange(STRETCHES)) & ended[:, None]
 
 
 def fit_rates(
-    values: Floats,
-    exposure_h: Floats,
-    met: NDArray[np.bool_],
-    weights: Floats,
-    prior: WhenWeights,
-    prior_share: float,
+    values: Floats, exposure_h: Floats, met: NDArray[np.bool_], weights: Floats, prior: WhenWeights, prior_share: float
 ) -> tuple[Floats, Floats]:
     """The baseline log rates, and the effects at the knots.
 
@@ -45,15 +38,10 @@ def fit_rates(
     design = np.column_stack([np.ones(len(values)), values - mean])
     exposure_h, events = exposure_h * weights[:, None], met * weights[:, None]
     prior_effects = prior.effects_at_knots()
-    centre = np.concatenate(
-        [prior.log_rates + mean @ prior_effects @ BLEND, prior_share * prior_effects.ravel()]
-    )
+    centre = np.concatenate([prior.log_rates + mean @ prior_effects @ BLEND, prior_share * prior_effects.ravel()])
     # For each stretch, the matrix that turns all the weights into that stretch's coefficients of `design`.
     expand = np.array(
-        [
-            block_diag(np.eye(STRETCHES)[i], np.kron(np.eye(len(EFFECTS)), BLEND[:, i]))
-            for i in range(STRETCHES)
-        ]
+        [block_diag(np.eye(STRETCHES)[i], np.kron(np.eye(len(EFFECTS)), BLEND[:, i])) for i in range(STRETCHES)]
     )
     penalty = block_diag(
         _penalty(STRETCHES, RATE_RIDGE, RATE_SMOOTHING),
@@ -68,9 +56,7 @@ def fit_rates(
 
     def hessian(point: Floats) -> Floats:
         expected = exposure_h * np.exp(design @ (expand @ point).T)
-        parts = (
-            to.T @ ((design.T * column) @ design) @ to for to, column in zip(expand, expected.T, strict=True)
-        )
+        parts = (to.T @ ((design.T * column) @ design) @ to for to, column in zip(expand, expected.T, strict=True))
         return np.asarray(sum(parts, penalty), np.float64)
 
     best = minimize(cost, centre, jac=True, hess=hessian, method="trust-exact").x

@@ -82,9 +82,7 @@ def _tidy(records: Records, visits_kept: int) -> int:
             meetings += 1
             keep = meetings <= MEETINGS_KEPT
         else:
-            repeat = (
-                i > 0 and records[i - 1]["time"] == record["time"] and _rank(records[i - 1]) == _rank(record)
-            )
+            repeat = i > 0 and records[i - 1]["time"] == record["time"] and _rank(records[i - 1]) == _rank(record)
             visits += not repeat
             keep = not repeat and visits <= visits_kept
         if keep:

@@ -43,11 +43,7 @@ class Weights(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_version(cls, data: object) -> object:
-        return (
-            {name: part for name, part in data.items() if name != "version"}
-            if isinstance(data, dict)
-            else data
-        )
+        return {name: part for name, part in data.items() if name != "version"} if isinstance(data, dict) else data
 
 
 def load_weights(path: Path | None) -> Weights:

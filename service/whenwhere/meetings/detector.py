@@ -67,9 +67,7 @@ class Detector:
             if meeting and newcomers:
                 yield from self._end(horizons[number])
                 friends = [
-                    friend
-                    for friend in friends_at(circles[users[number]], times[number])
-                    if friend in meeting.members
+                    friend for friend in friends_at(circles[users[number]], times[number]) if friend in meeting.members
                 ]
                 yield Joining(number, meeting, started, newcomers, friends)
 
@@ -99,16 +97,13 @@ class Detector:
     def flush(self) -> tuple[dict[int, bytes], dict[str, bytes]]:
         """The stored form of the stays and the meetings that changed; empty for those that are gone."""
         changed, self._changed, held = self._changed, set(), self.meetings
-        return self.stays.flush(), {
-            key: msgspec.msgpack.encode(held[key]) if key in held else b"" for key in changed
-        }
+        return self.stays.flush(), {key: msgspec.msgpack.encode(held[key]) if key in held else b"" for key in changed}
 
     def _meet(self, new: Stay, own: int, nearby: list[int]) -> tuple[OpenMeeting | None, bool, list[str]]:
         """The first that applies: stay in one's meeting, join the densest through a friend, or start one."""
         time, by_slot = new.first, self._by_slot
         lone = sorted(
-            (self.stays[slot] for slot in nearby if slot not in by_slot),
-            key=lambda stay: (stay.first, stay.user),
+            (self.stays[slot] for slot in nearby if slot not in by_slot), key=lambda stay: (stay.first, stay.user)
         )
         meeting = by_slot.get(own)
         if meeting is None or time > meeting.end:

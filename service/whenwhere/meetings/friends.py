@@ -63,9 +63,7 @@ def friends_at(circle: bytes, time: float) -> list[str]:
 
 def _roster_from(timelines: _Timelines, time: float) -> bytes:
     return roster_of(
-        friend
-        for friend, steps in timelines.items()
-        if (done := bisect(steps, (time, True))) and steps[done - 1][1]
+        friend for friend, steps in timelines.items() if (done := bisect(steps, (time, True))) and steps[done - 1][1]
     )
 
 

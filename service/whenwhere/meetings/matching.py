@@ -92,9 +92,7 @@ def match(
         held[slots[i]] = changed[slots[i]] = True
         nearby.clear()
         if anyone_near(grid, (new["x"], new["y"], new["z"]), reach.chord_m, new["first"]):
-            _find_friends(
-                stays, held, chains, new, rosters[spans[i, 0] : spans[i, 1]], seeds[i], reach, nearby
-            )
+            _find_friends(stays, held, chains, new, rosters[spans[i, 0] : spans[i, 1]], seeds[i], reach, nearby)
         if own != _NONE or nearby:
             yield i, own, np.array(nearby)
             _mark_person(stays, held, chains, grid, new["person"], reach)
@@ -106,9 +104,7 @@ def match(
 
 
 @register_jitable(**LEAN)
-def _fit_in(
-    stays: Any, held: Flags, changed: Flags, chains: Ints, new: Any, horizon: float, reach: Reach
-) -> int:
+def _fit_in(stays: Any, held: Flags, changed: Flags, chains: Ints, new: Any, horizon: float, reach: Reach) -> int:
     """The stay that `new` follows, or `_KNOWN` if it is no news. Ends `new` where a later one begins."""
     time, previous, lone, briefest, shortest = new["first"], _NONE, 0, _NONE, np.inf
     chain = new["person"] & (len(chains) - 1)

@@ -36,15 +36,12 @@ class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
     def founded_at(cls, lone: Stay) -> "OpenMeeting":
         identity = msgspec.msgpack.encode((lone.area, lone.user, lone.first, lone.lat, lone.lon))
         meeting_id = blake2b(identity, digest_size=12).hexdigest()
-        return cls(
-            meeting_id, lone.area, lone.first, lone.lat, lone.lon, (lone.x, lone.y, lone.z), lone.place
-        )
+        return cls(meeting_id, lone.area, lone.first, lone.lat, lone.lon, (lone.x, lone.y, lone.z), lone.place)
 
     def listed(self, users: Iterable[str]) -> list[Member]:
         """Some of the members as messages list them, in the order they joined."""
         return [
-            {"user_id": user, "at": iso(at)}
-            for at, user in sorted((self.members[user][0], user) for user in users)
+            {"user_id": user, "at": iso(at)} for at, user in sorted((self.members[user][0], user) for user in users)
         ]
 
     def density_at(self, time: float, rules: MeetingSettings) -> float:

@@ -27,9 +27,7 @@ Friendship: TypeAlias = tuple[str, str, bool, float | None]
 _Text = Annotated[str, Field(strict=True, max_length=MAX_ID_LENGTH)]
 _Id = Annotated[Annotated[_Text, Field(min_length=1)] | StrictInt, Field(union_mode="left_to_right")]
 _OptionalId = Annotated[_Text | StrictInt, Field(union_mode="left_to_right")] | None
-_Time = Annotated[
-    AwareDatetime, Field(description="ISO 8601 with an offset, or epoch seconds or milliseconds")
-]
+_Time = Annotated[AwareDatetime, Field(description="ISO 8601 with an offset, or epoch seconds or milliseconds")]
 
 
 class CheckInMessage(TypedDict):

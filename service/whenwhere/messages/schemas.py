@@ -31,9 +31,6 @@ class _Generator(GenerateJsonSchema):
 def schemas() -> dict[str, JsonSchemaValue]:
     """A schema for each topic, by the topic's name."""
     return {
-        topic: {
-            "$schema": _Generator.schema_dialect,
-            **TypeAdapter(model).json_schema(schema_generator=_Generator),
-        }
+        topic: {"$schema": _Generator.schema_dialect, **TypeAdapter(model).json_schema(schema_generator=_Generator)}
         for topic, model in _MODELS.items()
     }

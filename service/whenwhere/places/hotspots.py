@@ -19,9 +19,7 @@ def region_of(place: int, area: str) -> str:
 
 def warmed(hotspots: bytes, place: int, time_s: float, members: int) -> bytes:
     """A region's `HOTSPOT` rows after `members` people have joined a meeting at `place`."""
-    rows: Records = _warm(
-        np.frombuffer(hotspots + bytes(HOTSPOT.itemsize), HOTSPOT), place, int(time_s), members
-    )
+    rows: Records = _warm(np.frombuffer(hotspots + bytes(HOTSPOT.itemsize), HOTSPOT), place, int(time_s), members)
     return rows.tobytes()
 
 

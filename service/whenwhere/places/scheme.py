@@ -50,14 +50,9 @@ class Places:
 
     def locate_all(self, lats: Sequence[float], lons: Sequence[float], pinned: Sequence[int]) -> list[int]:
         if self._regions and lats:
-            pinned = [
-                key or stop for key, stop in zip(pinned, self._regions.nearest(lats, lons), strict=True)
-            ]
+            pinned = [key or stop for key, stop in zip(pinned, self._regions.nearest(lats, lons), strict=True)]
         cell, resolution = h3.latlng_to_cell, self._resolution
-        return [
-            key or _cell_key(cell(lat, lon, resolution))
-            for lat, lon, key in zip(lats, lons, pinned, strict=True)
-        ]
+        return [key or _cell_key(cell(lat, lon, resolution)) for lat, lon, key in zip(lats, lons, pinned, strict=True)]
 
     def locate(self, lat: float, lon: float, venue: str = "") -> int:
         return self.locate_all([lat], [lon], self.pin([lat], [lon], [venue]))[0]

@@ -21,8 +21,7 @@ class Visitors:
         table, enough = self.table, self._enough
         table.load(places)
         return [
-            len(table[place]) >= enough or self._mark(place, user)
-            for place, user in zip(places, users, strict=True)
+            len(table[place]) >= enough or self._mark(place, user) for place, user in zip(places, users, strict=True)
         ]
 
     def _mark(self, place: int, user: str) -> bool:

@@ -45,9 +45,7 @@ def _bin_metrics(one: Bin, curves: dict[str, AccuracyCurve]) -> dict[str, Any]:
     }
 
 
-def _curve_metrics(
-    name: str, curve: AccuracyCurve, study: Study, bins: list[dict[str, Any]]
-) -> dict[str, Any]:
+def _curve_metrics(name: str, curve: AccuracyCurve, study: Study, bins: list[dict[str, Any]]) -> dict[str, Any]:
     expected = [curve.expected(person.real_entropy) for person in study.people]
     errors = np.array([e["mean"] - p.accuracy for e, p in zip(expected, study.people, strict=True)])
     return {

@@ -20,8 +20,4 @@ class Feature(TypedDict, Generic[_P]):
 
 
 def feature(lat: float, lon: float, properties: _P) -> Feature[_P]:
-    return {
-        "type": "Feature",
-        "geometry": {"type": "Point", "coordinates": (lon, lat)},
-        "properties": properties,
-    }
+    return {"type": "Feature", "geometry": {"type": "Point", "coordinates": (lon, lat)}, "properties": properties}

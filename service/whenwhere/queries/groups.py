@@ -71,9 +71,7 @@ def open_meetings(store: Store, places: Places, now: float, size: int, cursor: s
 def latest_check_ins(store: Store, size: int, cursor: str | None) -> LatestCheckIns:
     page = read_page(store, _tables(store, stays_table), size, cursor)
     latest = (stay for stay in map(decode_stay, page.values) if stay.left == inf)
-    features = [
-        feature(stay.lat, stay.lon, LatestCheckIn(user_id=stay.user, time=iso(stay.seen))) for stay in latest
-    ]
+    features = [feature(stay.lat, stay.lon, LatestCheckIn(user_id=stay.user, time=iso(stay.seen))) for stay in latest]
     return {"type": "FeatureCollection", "features": features, "held": page.total, "next": page.next}
 
 

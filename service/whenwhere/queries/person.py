@@ -28,9 +28,7 @@ RECENT_MEETINGS = 20
 
 class UnknownPerson(UserError):
     def __init__(self) -> None:
-        super().__init__(
-            "Nothing is stored under that id. They have not checked in, or were erased, or expired."
-        )
+        super().__init__("Nothing is stored under that id. They have not checked in, or were erased, or expired.")
 
 
 class Sighting(TypedDict):

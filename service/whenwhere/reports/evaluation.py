@@ -27,9 +27,7 @@ def write_evaluation(out: Path, source: str, recording: Recording, metrics: dict
         "Calibration": _calibration(metrics),
         "Data": _data(recording, metrics),
     }
-    return write_report(
-        out, "Forecast accuracy", summary, sections | paper_sections(metrics["paper"]), metrics
-    )
+    return write_report(out, "Forecast accuracy", summary, sections | paper_sections(metrics["paper"]), metrics)
 
 
 def headline(metrics: dict[str, Any]) -> str:
@@ -136,9 +134,7 @@ def _calibration(metrics: dict[str, Any]) -> list[Block]:
 
 def _data(recording: Recording, metrics: dict[str, Any]) -> list[Block]:
     data = metrics["data"]
-    counts = {
-        name.replace("_", "-"): data[name] for name in ("check_ins", "people", "meetings", "memberships")
-    }
+    counts = {name.replace("_", "-"): data[name] for name in ("check_ins", "people", "meetings", "memberships")}
     counts["failed fits of the paper model"] = metrics["failed_paper_fits"]
     return [
         Facts({label: f"{count:,}" for label, count in counts.items()}),

@@ -39,9 +39,7 @@ def _label_histories(axes: Axes, metrics: dict[str, Any]) -> None:
 
 
 def time_by_history(metrics: dict[str, Any]) -> Chart:
-    with chart(
-        "Both models and the best naive rule. An ideal interval holds 80% of gaps.", columns=2
-    ) as drawn:
+    with chart("Both models and the best naive rule. An ideal interval holds 80% of gaps.", columns=2) as drawn:
         errors, coverage = drawn.axes
         _by_history(errors, metrics, "log_error")
         errors.set(title="Time error", ylabel="mean |ln(forecast ÷ actual gap)|")
@@ -67,15 +65,11 @@ def places_by_history(metrics: dict[str, Any]) -> Chart:
 
 def calibration(metrics: dict[str, Any]) -> Chart:
     found = metrics["calibration"]
-    with chart(
-        "Points above the diagonal happened more often than stated.", len(found), height_in=2.8
-    ) as drawn:
+    with chart("Points above the diagonal happened more often than stated.", len(found), height_in=2.8) as drawn:
         for axes, (name, one) in zip(drawn.axes, found.items(), strict=True):
             top = min(1.0, 1.1 * np.max(one.bins, initial=0.05)) if one.bins else 1.0
             axes.plot([0, top], [0, top], color=GREY, linestyle="--", linewidth=1)
-            axes.plot(
-                [part.stated for part in one.bins], [part.observed for part in one.bins], "o-", color=BLUE
-            )
+            axes.plot([part.stated for part in one.bins], [part.observed for part in one.bins], "o-", color=BLUE)
             note = f"error {one.error:.3f}" if one.bins else "too few to judge"
             axes.text(0.05, 0.95, f"{note}\n{one.forecasts:,} forecasts", va="top", transform=axes.transAxes)
             axes.set(title=name.replace("_", " ").capitalize(), xlabel="stated", aspect="equal")
@@ -91,9 +85,7 @@ def maps(recording: Recording) -> Chart:
     with chart("Check-ins (grey) and meetings (red).", columns=2, height_in=4.2) as drawn:
         whole, city = drawn.axes
         _map(whole, "Everywhere", check_ins, meetings)
-        near = (
-            points[(np.abs(points - busiest) < CITY_DEGREES).all(axis=1)] for points in (check_ins, meetings)
-        )
+        near = (points[(np.abs(points - busiest) < CITY_DEGREES).all(axis=1)] for points in (check_ins, meetings))
         _map(city, "Where most meetings are", *near)
     return drawn
 

@@ -43,9 +43,7 @@ def _claims(paper: dict[str, Any]) -> list[Block]:
 
 def _time(time: dict[str, Any] | None) -> list[Block]:
     if time is None:
-        return [
-            f"These experiments need people with at least {MIN_GAPS} gaps that can be fitted; there are none."
-        ]
+        return [f"These experiments need people with at least {MIN_GAPS} gaps that can be fitted; there are none."]
     return [
         f"For each of {time['people']:,} people with at least {MIN_GAPS} gaps, an ARMA model is fitted to "
         "the first part of their series and forecasts the rest, one gap at a time. AlgKF goes on learning; "
@@ -118,9 +116,7 @@ def _place_chart(places: dict[str, Any]) -> Chart:
             colour = RED if xi == PAPER_XI else colormaps["viridis"](0.85 * xi)
             by_xi.plot(range(1, len(accuracy) + 1), accuracy, color=colour, label=f"ξ = {xi}", **style)
         by_xi.set(title="Accuracy@N by ξ", xlabel="N")
-        for (top, estimates), colour in zip(
-            places["accuracy_by_training"].items(), (BLUE, GREEN), strict=True
-        ):
+        for (top, estimates), colour in zip(places["accuracy_by_training"].items(), (BLUE, GREEN), strict=True):
             label = top.replace("at_", "Accuracy@")
             error_bars(by_training, TRAINING_PERCENTS, estimates, color=colour, label=label)
         by_training.set(title="Accuracy by training share")

@@ -36,13 +36,9 @@ Block: TypeAlias = str | Facts | Table | Chart
 """A string is a paragraph. All text is escaped."""
 
 
-def write_report(
-    out: Path, title: str, summary: str, sections: Mapping[str, Sequence[Block]], metrics: object
-) -> Path:
+def write_report(out: Path, title: str, summary: str, sections: Mapping[str, Sequence[Block]], metrics: object) -> Path:
     """Write `report.html` and `metrics.json` (where NaN becomes null) into `out`; return the page's path."""
-    templates = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-    )
+    templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     page = templates.get_template("page.html").render(title=title, summary=summary, sections=sections)
     numbers = msgspec.json.encode(metrics, enc_hook=lambda array: array.tolist())
     try:

@@ -80,10 +80,7 @@ def _curve(study: Study, metrics: dict[str, Any]) -> list[Block]:
     ]
     rows = [
         ["μ(s)", *(mean_formula(curve) for curve in (study.curve, PUBLISHED))],
-        [
-            "σ(s)",
-            *(std_formula(curve.std_shape, curve.std_coefficients) for curve in (study.curve, PUBLISHED)),
-        ],
+        ["σ(s)", *(std_formula(curve.std_shape, curve.std_coefficients) for curve in (study.curve, PUBLISHED))],
         *([name, format(fitted[key], spec), format(published[key], spec)] for name, key, spec in measures),
     ]
     return [
@@ -110,12 +107,7 @@ def _bins(study: Study, metrics: dict[str, Any]) -> list[Block]:
 
 def _spread(study: Study) -> list[Block]:
     rows = [
-        [
-            charts.SHAPE_NAMES[fit.shape],
-            std_formula(fit.shape, fit.coefficients),
-            f"{fit.mse:.3e}",
-            f"{fit.bic:.1f}",
-        ]
+        [charts.SHAPE_NAMES[fit.shape], std_formula(fit.shape, fit.coefficients), f"{fit.mse:.3e}", f"{fit.bic:.1f}"]
         for fit in study.spreads
     ]
     chosen = [fit.shape for fit in study.spreads].index(study.curve.std_shape)

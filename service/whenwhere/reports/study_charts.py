@@ -8,11 +8,7 @@ from whenwhere.predictability.curve import BINS_PER_BIT, PUBLISHED, Floats, Shap
 from whenwhere.predictability.study import Study
 from whenwhere.reports.charts import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, Chart, chart
 
-SHAPE_NAMES: dict[Shape, str] = {
-    "quadratic": "quadratic",
-    "gaussian": "Gaussian",
-    "two_gaussians": "two Gaussians",
-}
+SHAPE_NAMES: dict[Shape, str] = {"quadratic": "quadratic", "gaussian": "Gaussian", "two_gaussians": "two Gaussians"}
 
 _ENTROPY = "real entropy s (bits)"
 
@@ -32,10 +28,7 @@ def population(study: Study) -> Chart:
         for kind, colour in (("real", BLUE), ("uncorrelated", ORANGE), ("random", GREY)):
             entropies.hist(_column(study, f"{kind}_entropy"), edges, color=colour, alpha=0.6, label=kind)
         entropies.set(title="Entropy", xlabel="bits", ylabel="people")
-        for field, name, colour in (
-            ("accuracy", "order-2 Markov", BLUE),
-            ("fano_bound", "Fano bound", GREEN),
-        ):
+        for field, name, colour in (("accuracy", "order-2 Markov", BLUE), ("fano_bound", "Fano bound", GREEN)):
             accuracies.hist(_column(study, field), 40, range=(0, 1), color=colour, alpha=0.6, label=name)
         accuracies.set(title="Accuracy", xlabel="share of visits predicted", xlim=(0, 1))
         for axes in drawn.axes:
@@ -54,9 +47,7 @@ def accuracy_by_entropy(study: Study) -> Chart:
             mean, std = curve.mean(s), curve.std(s)
             axes.fill_between(s, mean - std, mean + std, color=colour, alpha=0.13, linewidth=0)
             axes.plot(s, mean, color=colour, label=f"μ(s), {name}")
-        axes.plot(
-            edges, [one.gaussian[0] for one in study.bins], "o", color=INK, label="mean of a bin's Gaussian"
-        )
+        axes.plot(edges, [one.gaussian[0] for one in study.bins], "o", color=INK, label="mean of a bin's Gaussian")
         axes.plot(edges, [one.fano_bound for one in study.bins], "--", color=GREEN, label="Fano bound")
         axes.set(xlabel=_ENTROPY, ylabel="order-2 Markov accuracy", ylim=(0, 1))
         axes.legend()
@@ -69,9 +60,7 @@ def densities(study: Study) -> Chart:
         groups = np.array_split(np.array(study.bins), len(drawn.axes))
         for axes, group in zip(drawn.axes, groups, strict=True):
             _density(axes, max(group, key=lambda one: len(one.accuracies)), study)
-        drawn.axes[0].figure.legend(
-            *drawn.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3
-        )
+        drawn.axes[0].figure.legend(*drawn.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return drawn
 
 
@@ -80,29 +69,20 @@ def _density(axes: Axes, one: Bin, study: Study) -> None:
     axes.fill_between(x, one.density(x), color=SKY, alpha=0.4, linewidth=0, label="kernel estimate")
     axes.plot(x, one.smoothed_normal(x, *one.gaussian), color=INK, label="the bin's Gaussian")
     axes.plot(x, one.smoothed_normal(x, **model), "--", color=BLUE, label="Gaussian from μ(s) and σ(s)")
-    axes.set(
-        title=f"s = {one.entropy:.2f}, {len(one.accuracies):,} people", xlabel="accuracy", ylabel="density"
-    )
+    axes.set(title=f"s = {one.entropy:.2f}, {len(one.accuracies):,} people", xlabel="accuracy", ylabel="density")
     axes.set_ylim(bottom=0)
 
 
 def spreads(study: Study) -> Chart:
-    with chart(
-        "The deviation of each bin's Gaussian, and the three fits. The solid one has the lowest BIC."
-    ) as drawn:
+    with chart("The deviation of each bin's Gaussian, and the three fits. The solid one has the lowest BIC.") as drawn:
         (axes,) = drawn.axes
         s = _fitted_range(study)
         axes.plot(
-            *zip(*[(one.entropy, one.gaussian[1]) for one in study.bins], strict=True),
-            "o",
-            color=INK,
-            label="bins",
+            *zip(*[(one.entropy, one.gaussian[1]) for one in study.bins], strict=True), "o", color=INK, label="bins"
         )
         for fit, colour in zip(study.spreads, (ORANGE, BLUE, PINK), strict=True):
             line = "-" if fit.shape == study.curve.std_shape else "--"
-            axes.plot(
-                s, spread(fit.shape, fit.coefficients, s), line, color=colour, label=SHAPE_NAMES[fit.shape]
-            )
+            axes.plot(s, spread(fit.shape, fit.coefficients, s), line, color=colour, label=SHAPE_NAMES[fit.shape])
         axes.plot(s, PUBLISHED.std(s), ":", color=RED, label="published")
         axes.set(xlabel=_ENTROPY, ylabel="σ of accuracy", ylim=(0, None))
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
@@ -114,16 +94,9 @@ def ks_tests(study: Study, p_values: list[float], significance: float) -> Chart:
     with chart(caption, columns=2) as drawn:
         test, sizes = drawn.axes
         edges = [one.entropy for one in study.bins]
-        test.scatter(
-            edges, np.maximum(p_values, 1e-4), s=16, c=[RED if p < significance else BLUE for p in p_values]
-        )
+        test.scatter(edges, np.maximum(p_values, 1e-4), s=16, c=[RED if p < significance else BLUE for p in p_values])
         test.axhline(significance, color=GREY, linestyle="--")
-        test.set(
-            title="Against the fitted curve",
-            xlabel=_ENTROPY,
-            ylabel="p-value, floored at 0.0001",
-            yscale="log",
-        )
+        test.set(title="Against the fitted curve", xlabel=_ENTROPY, ylabel="p-value, floored at 0.0001", yscale="log")
         sizes.bar(edges, [len(one.accuracies) for one in study.bins], 0.8 / BINS_PER_BIT, color=BLUE)
         sizes.set(title="People in each bin", xlabel=_ENTROPY)
     return drawn

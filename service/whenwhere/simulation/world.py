@@ -32,12 +32,7 @@ class World:
     """
 
     def __init__(
-        self,
-        people: int,
-        cities: int | None = None,
-        areas: bool = False,
-        sociability: float = 1,
-        seed: int = 0,
+        self, people: int, cities: int | None = None, areas: bool = False, sociability: float = 1, seed: int = 0
     ) -> None:
         count = -(-people // _CITY_PEOPLE) if cities is None else cities
         if not 1 <= count <= min(people, MAX_CITIES):
@@ -84,9 +79,7 @@ class World:
         popularity = np.concatenate([[0], np.minimum(rng.pareto(1.5, people), 2000).cumsum()])
         borders = popularity[self._city_of.searchsorted(np.arange(len(self._areas) + 1))]
         one = popularity.searchsorted(np.sort(rng.random(people * 5 // 2)) * popularity[-1], "right") - 1
-        cities = np.where(
-            rng.random(len(one)) < 0.9, self._city_of[one], rng.integers(len(self._areas), size=len(one))
-        )
+        cities = np.where(rng.random(len(one)) < 0.9, self._city_of[one], rng.integers(len(self._areas), size=len(one)))
         other = popularity.searchsorted(rng.uniform(borders[cities], borders[cities + 1]), "right") - 1
         return np.column_stack([one, other])
 

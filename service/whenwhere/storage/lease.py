@@ -70,14 +70,7 @@ class Lease:
         for name, count in (+changes.counts).items():
             changes.command("HINCRBY", changes.keys.counts, name, count)
         renewed = secrets.token_hex(8)
-        guard = (
-            self._token,
-            renewed,
-            len(self._fields),
-            *self._fields,
-            len(changes.consumed),
-            *changes.consumed,
-        )
+        guard = (self._token, renewed, len(self._fields), *self._fields, len(changes.consumed), *changes.consumed)
         arguments = [*guard, changes.commands, *changes.arguments, *changes.appends]
         overdue = self._commit(keys=self._keys, args=arguments)
         if overdue is None:

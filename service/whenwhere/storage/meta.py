@@ -36,24 +36,16 @@ def adopt(redis: Any, keys: Keys, layout: dict[str, Any], has_run: bool) -> byte
     if torn:
         raise UserError(_TORN)
     if b"rebuilding" in meta:
-        raise UserError(
-            f"A rebuild has not finished. Wait for it or, if it was interrupted, {REBUILD} again."
-        )
+        raise UserError(f"A rebuild has not finished. Wait for it or, if it was interrupted, {REBUILD} again.")
     if b"layout" not in meta:
-        fresh = {
-            "format": FORMAT,
-            "erasure_key": secrets.token_hex(32),
-            "layout": msgspec.json.encode(layout),
-        }
+        fresh = {"format": FORMAT, "erasure_key": secrets.token_hex(32), "layout": msgspec.json.encode(layout)}
         with redis.pipeline() as transaction:
             for field, value in fresh.items():
                 transaction.hsetnx(keys.meta, field, value)
             meta = transaction.hgetall(keys.meta).execute()[-1]
     stored = msgspec.json.decode(meta[b"layout"])
     if changed := [
-        f"{name} is {now!r} but was {stored[name]!r}"
-        for name, now in layout.items()
-        if stored.get(name, now) != now
+        f"{name} is {now!r} but was {stored[name]!r}" for name, now in layout.items() if stored.get(name, now) != now
     ]:
         raise UserError(
             f"The state in Redis does not fit this worker: {'; '.join(changed)}. Change that back, or {REBUILD}."
@@ -70,9 +62,7 @@ def stored_layout(redis: Any, keys: Keys) -> dict[str, Any]:
 
 def reset(redis: Any, keys: Keys) -> None:
     """Delete all state but the record of erasures, so that workers start again from the topics' beginnings."""
-    redis.pipeline().hset(keys.meta, mapping={"format": FORMAT, "rebuilding": 1}).delete(
-        keys.owners
-    ).execute()
+    redis.pipeline().hset(keys.meta, mapping={"format": FORMAT, "rebuilding": 1}).delete(keys.owners).execute()
     kept = {keys.meta.encode(), keys.table(ERASURES_TABLE).encode()}
     for pattern in keys.patterns():
         cursor = None

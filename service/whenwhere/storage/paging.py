@@ -24,9 +24,7 @@ def read_page(store: Store, tables: list[str], size: int, cursor: str | None = N
             pipeline.hlen(key)
         lengths = pipeline.execute()
     positions = _parse(cursor) if cursor else dict.fromkeys(range(len(keys)), 0)
-    unfinished = {
-        index: positions[index] for index, length in enumerate(lengths) if length and index in positions
-    }
+    unfinished = {index: positions[index] for index, length in enumerate(lengths) if length and index in positions}
     remaining = sum(lengths[index] for index in unfinished)
     values: list[bytes] = []
     for index in list(unfinished):

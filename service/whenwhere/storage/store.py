@@ -63,9 +63,7 @@ class Store:
         return logs
 
     def counts(self) -> Counter[str]:
-        return Counter(
-            {name.decode(): int(count) for name, count in self.redis.hgetall(self.keys.counts).items()}
-        )
+        return Counter({name.decode(): int(count) for name, count in self.redis.hgetall(self.keys.counts).items()})
 
 
 @contextmanager

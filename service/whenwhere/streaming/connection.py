@@ -40,14 +40,10 @@ def client_options(settings: ServerSettings) -> dict[str, Any]:
 
 def _check(settings: ServerSettings) -> None:
     if not all(map(_BROKER.fullmatch, settings.kafka.split(","))):
-        raise UserError(
-            "--kafka (WHENWHERE_KAFKA) must be host:port[,host:port], with no scheme or password."
-        )
+        raise UserError("--kafka (WHENWHERE_KAFKA) must be host:port[,host:port], with no scheme or password.")
     # Ignoring the files would send the password and everyone's positions in the clear.
     if (settings.kafka_ca_file or settings.kafka_cert_file) and not settings.kafka_tls:
-        raise UserError(
-            "A certificate is given for Kafka, but TLS is off. Set --kafka-tls (WHENWHERE_KAFKA_TLS)."
-        )
+        raise UserError("A certificate is given for Kafka, but TLS is off. Set --kafka-tls (WHENWHERE_KAFKA_TLS).")
     login = settings.kafka_sasl, settings.kafka_username, settings.kafka_password.get_secret_value()
     if any(login) and not all(login):
         raise UserError("SASL needs all of --kafka-sasl, --kafka-username and WHENWHERE_KAFKA_PASSWORD.")

@@ -23,9 +23,7 @@ class DetectorStage(Stage):
 
     async def load(self, partitions: frozenset[int]) -> None:
         self._places = Places(self.context.settings, self.store.read)
-        self._detections = {
-            partition: await asyncio.to_thread(self._restore, partition) for partition in partitions
-        }
+        self._detections = {partition: await asyncio.to_thread(self._restore, partition) for partition in partitions}
 
     async def unload(self) -> None:
         self._detections = {}
@@ -35,10 +33,7 @@ class DetectorStage(Stage):
 
     def _restore(self, partition: int) -> Detection:
         detection = Detection(self.context.settings, self._places, self.store.read, partition)
-        stays, meetings = (
-            self.store.read_all(stays_table(partition)),
-            self.store.read_all(meetings_table(partition)),
-        )
+        stays, meetings = (self.store.read_all(stays_table(partition)), self.store.read_all(meetings_table(partition)))
         detection.detector.restore({int(slot): stay for slot, stay in stays.items()}, meetings.values())
         return detection
 

@@ -122,9 +122,6 @@ def _credentials(settings: WorkerSettings) -> SASLCredentials | SSLCredentials |
     if settings.kafka_sasl:
         password = settings.kafka_password.get_secret_value()
         return SASLCredentials(
-            username=settings.kafka_username,
-            password=password,
-            ssl_context=tls,
-            mechanism=settings.kafka_sasl,
+            username=settings.kafka_username, password=password, ssl_context=tls, mechanism=settings.kafka_sasl
         )
     return SSLCredentials(tls) if tls else None

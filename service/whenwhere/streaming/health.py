@@ -39,16 +39,12 @@ class Health:
             if stage.assigned and stage.last_turn < long_ago
         ]
         if self._outside_group_since is not None and self._outside_group_since < long_ago:
-            problems.append(
-                f"Kafka answers, but the worker has been outside its group for over {WEDGED_AFTER_S} s"
-            )
+            problems.append(f"Kafka answers, but the worker has been outside its group for over {WEDGED_AFTER_S} s")
         return problems
 
     def readiness_problems(self) -> list[str]:
         stages = self._pipeline.stages
-        return self._server_problems + [
-            f"{stage.name}: {problem}" for stage in stages if (problem := stage.problem)
-        ]
+        return self._server_problems + [f"{stage.name}: {problem}" for stage in stages if (problem := stage.problem)]
 
     async def announce(self) -> None:
         """Log each change of readiness, and of what is wrong with the servers."""
@@ -67,14 +63,10 @@ class Health:
             if app.crash_reason:
                 raise app.crash_reason
             kafka, group, store = await asyncio.gather(
-                _failure(self._ask_kafka()),
-                _failure(app.check_group()),
-                _failure(asyncio.to_thread(self._check_state)),
+                _failure(self._ask_kafka()), _failure(app.check_group()), _failure(asyncio.to_thread(self._check_state))
             )
             failures = {"Kafka": kafka, "the consumer group": group, "Redis": store}
-            self._server_problems = [
-                f"{name} fails: {failure}" for name, failure in failures.items() if failure
-            ]
+            self._server_problems = [f"{name} fails: {failure}" for name, failure in failures.items() if failure]
             if kafka or not (group or self._pipeline.intake.assigned is None):
                 self._outside_group_since = None
             else:

@@ -119,9 +119,7 @@ class Inputs:
 
     async def _fetch(self, wait_s: float) -> dict[TopicPartition, list[ConsumerRecord]]:
         try:
-            records: dict[TopicPartition, list[ConsumerRecord]] = await self._consumer.getmany(
-                timeout_ms=wait_s * 1000
-            )
+            records: dict[TopicPartition, list[ConsumerRecord]] = await self._consumer.getmany(timeout_ms=wait_s * 1000)
         except OffsetOutOfRangeError as error:
             raise _out_of_range(*next(iter(error.args[0].items()))) from None
         return records
@@ -138,13 +136,8 @@ class Inputs:
             records = await self._fetch(_LOOK_EVERY_S)
             for tp, (offset, timestamp) in list(marks.items()):
                 # Compaction may have removed the record, which then proves nothing.
-                if any(
-                    first.offset == offset and first.timestamp != timestamp
-                    for first in records.get(tp, ())[:1]
-                ):
-                    raise _replaced(
-                        tp, f"holds another record at offset {offset} than the one that was processed"
-                    )
+                if any(first.offset == offset and first.timestamp != timestamp for first in records.get(tp, ())[:1]):
+                    raise _replaced(tp, f"holds another record at offset {offset} than the one that was processed")
                 if await consumer.position(tp) > offset:
                     consumer.pause(tp)
                     del marks[tp]

@@ -87,9 +87,7 @@ class IntakeStage(Stage):
             await inputs.commit(offsets)
             for topic in self.context.topics.inputs:
                 lanes = [(tp, lane) for tp, lane in inputs.lanes.items() if tp.topic == topic]
-                metrics.LAG.labels(topic).set(
-                    sum(lane.end - offsets.get(tp, lane.read) for tp, lane in lanes)
-                )
+                metrics.LAG.labels(topic).set(sum(lane.end - offsets.get(tp, lane.read) for tp, lane in lanes))
 
     def _input_partitions(self) -> list[TopicPartition]:
         return partitions_of(self.context.partitions, *self.context.topics.inputs)
@@ -115,18 +113,14 @@ class IntakeStage(Stage):
             due = self._merge.release(progress.state.clock.time, now)
         batch.counts["check_ins"] += len(due)
         for partition, parcel in self._intake.deal(due).items():
-            batch.parcels[Ticket(progress.rounds, partition, 0, int(now * 1000))] = msgspec.msgpack.encode(
-                parcel
-            )
+            batch.parcels[Ticket(progress.rounds, partition, 0, int(now * 1000))] = msgspec.msgpack.encode(parcel)
 
         offsets = self._offsets(inputs)
         if not batch.parcels and not batch.outboxes and offsets == progress.offsets:
             return None
         progress.rounds += bool(batch.parcels)
         progress.offsets, progress.held, progress.marks = offsets, self._merge.held, inputs.marks
-        progress.validated = {
-            tp: max(lane.read, progress.validated.get(tp, 0)) for tp, lane in inputs.lanes.items()
-        }
+        progress.validated = {tp: max(lane.read, progress.validated.get(tp, 0)) for tp, lane in inputs.lanes.items()}
         batch.write(self._intake.flush() | self._erasures.flush() | progress.stored())
         return batch
 
@@ -142,8 +136,7 @@ class IntakeStage(Stage):
     def _befriend(self, batch: Batch, records: list[ConsumerRecord]) -> None:
         records, friendships = self._valid(batch, records, parse_friendship, lambda row: (row[:2], row[3]))
         changes = [
-            (row, record.timestamp / 1000, record.offset)
-            for record, row in zip(records, friendships, strict=True)
+            (row, record.timestamp / 1000, record.offset) for record, row in zip(records, friendships, strict=True)
         ]
         refused = self._intake.befriend(changes)
         for index in refused:

@@ -17,9 +17,7 @@ _SETTINGS = {"topic_prefix", "model", "places", "h3_resolution", "min_visitors"}
 
 
 class StateCheck:
-    def __init__(
-        self, settings: WorkerSettings, store: Store, partitions: dict[str, int], has_run: bool
-    ) -> None:
+    def __init__(self, settings: WorkerSettings, store: Store, partitions: dict[str, int], has_run: bool) -> None:
         self._store = store
         self._topics = Topics(settings)
         self._has_run = has_run

@@ -83,11 +83,12 @@ class Merge:
         """Remove and return the rows that nothing unread can precede, in order."""
         fresh = now - FRESH_S
         unread = min(
-            (lane.frontier for lane in self.lanes if not lane.drained and len(lane.rows) < BUFFERED_ROWS),
-            default=inf,
+            (lane.frontier for lane in self.lanes if not lane.drained and len(lane.rows) < BUFFERED_ROWS), default=inf
         )
         unsettled = np.concatenate([lane.times[bisect_left(lane.offsets, lane.settled) :] for lane in self.lanes])
-        self._limit = limit = unsettled.min(initial=unread, where=(stream_time < unsettled) & (unsettled < fresh)).item()
+        self._limit = limit = unsettled.min(
+            initial=unread, where=(stream_time < unsettled) & (unsettled < fresh)
+        ).item()
         limit = min(limit, self._end_of_full_round())
         for lane in self.lanes:
             if lane.rows:

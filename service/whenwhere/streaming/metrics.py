@@ -8,9 +8,7 @@ from whenwhere.engine.scoring import MILLI, RANKS
 from whenwhere.messages.inputs import CAUSES
 
 READY = Gauge("whenwhere_ready", "1 while this worker is in its group and reaches Kafka and Redis.")
-LAG = Gauge(
-    "whenwhere_lag_messages", "Input not yet taken in; from the worker that holds the intake.", ["topic"]
-)
+LAG = Gauge("whenwhere_lag_messages", "Input not yet taken in; from the worker that holds the intake.", ["topic"])
 LATENCY = Histogram(
     "whenwhere_latency_seconds",
     "From the intake reading a round to Kafka holding its predictions.",
@@ -19,12 +17,8 @@ LATENCY = Histogram(
 RECOVERIES = Counter("whenwhere_recoveries", "Times a stage went back to its stored state.", ["cause"])
 
 _REJECTIONS = Counter("whenwhere_rejections", "Messages sent to the rejected topic.", ["cause"])
-_HITS = Counter(
-    "whenwhere_place_hits", "Scored predictions that had the place among their first few.", ["rank"]
-)
-_LOG_ERROR = Counter(
-    "whenwhere_abs_log_error", "Sum of |ln(forecast gap / actual gap)| over scored predictions."
-)
+_HITS = Counter("whenwhere_place_hits", "Scored predictions that had the place among their first few.", ["rank"])
+_LOG_ERROR = Counter("whenwhere_abs_log_error", "Sum of |ln(forecast gap / actual gap)| over scored predictions.")
 _BY_COUNT = {
     "check_ins": Counter("whenwhere_check_ins", "Valid check-ins taken in."),
     "late_check_ins": Counter("whenwhere_late_check_ins", "Check-ins too late to make a meeting."),
@@ -32,13 +26,9 @@ _BY_COUNT = {
     "erasures": Counter("whenwhere_erasures", "Erasures applied."),
     "meetings": Counter("whenwhere_meetings", "Meetings started."),
     "predictions": Counter("whenwhere_predictions", "Predictions made."),
-    "failed_fits": Counter(
-        "whenwhere_failed_fits", "Fits of the paper model that fell back to the mean gap."
-    ),
+    "failed_fits": Counter("whenwhere_failed_fits", "Fits of the paper model that fell back to the mean gap."),
     "scored": Counter("whenwhere_scored_predictions", "Predictions whose next meeting has arrived."),
-    "in_interval": Counter(
-        "whenwhere_interval_hits", "Scored predictions with the meeting between p10 and p90."
-    ),
+    "in_interval": Counter("whenwhere_interval_hits", "Scored predictions with the meeting between p10 and p90."),
     **{f"hits_at_{rank}": _HITS.labels(rank) for rank in RANKS},
     **{f"rejected_{cause}": _REJECTIONS.labels(cause) for cause in CAUSES},
 }

@@ -34,15 +34,10 @@ class Pipeline:
         supervise: Supervise,
     ) -> None:
         topics = Topics(settings)
-        self.context = Context(
-            settings, store, topics, partitions, check_state, self._notices, self._in_group
-        )
+        self.context = Context(settings, store, topics, partitions, check_state, self._notices, self._in_group)
         self._ends = EndOffsets()
         self.intake = IntakeStage(self.context, self._ends)
-        self._agents = {
-            topics.detect: DetectorStage(self.context),
-            topics.predict: PredictorStage(self.context),
-        }
+        self._agents = {topics.detect: DetectorStage(self.context), topics.predict: PredictorStage(self.context)}
         self.stages = self.intake, *self._agents.values()
         self.app = make_app(settings, self._agents, supervise)
         self.app.on_partitions_revoked.connect(self._on_revoked)
@@ -67,9 +62,7 @@ class Pipeline:
 
     async def leave(self) -> None:
         """Leave the group, so that the others need not wait for this worker's session to end."""
-        await asyncio.gather(
-            self._briefly(self.app.stop), *(self._briefly(stage.close) for stage in self.stages)
-        )
+        await asyncio.gather(self._briefly(self.app.stop), *(self._briefly(stage.close) for stage in self.stages))
 
     @staticmethod
     async def _briefly(action: Callable[[], Awaitable[None]]) -> None:

@@ -38,9 +38,7 @@ class Publisher:
         topic, partitions = self._topics.check_ins, self._partitions[self._topics.check_ins]
         numbered = enumerate(check_ins, self._sent)
         self._sent += len(check_ins)
-        await self._sender.send(
-            (topic, i % partitions, None, _check_in(*check_in)) for i, check_in in numbered
-        )
+        await self._sender.send((topic, i % partitions, None, _check_in(*check_in)) for i, check_in in numbered)
 
     async def erasure(self, user: str) -> None:
         await self._sender.send([(self._topics.erasures, 0, None, _json({"user_id": user}))])

@@ -24,9 +24,7 @@ async def describe_history(settings: ServerSettings, admin: AIOKafkaAdminClient)
         if oldest_ms := await _oldest_ms(settings, [tp for tp, span in own.items() if span.end > span.start]):
             line += f", the oldest written at {iso(oldest_ms // 1000)}"
         gone = sum(span.start for span in own.values())
-        lines.append(
-            line + (f"; {gone:,} earlier ones are gone and will not count" if gone else "; none is gone")
-        )
+        lines.append(line + (f"; {gone:,} earlier ones are gone and will not count" if gone else "; none is gone"))
     return lines
 
 

@@ -206,9 +206,7 @@ class Stage(ABC):
             raise
         if batch:
             batch.outboxes = {partition: box for partition, box in batch.outboxes.items() if box}
-            batch.write(
-                {f"outbox:{self.name}": {p: msgspec.msgpack.encode(box) for p, box in batch.outboxes.items()}}
-            )
+            batch.write({f"outbox:{self.name}": {p: msgspec.msgpack.encode(box) for p, box in batch.outboxes.items()}})
             batch.write(parcels.stored(self.next_stage, batch.parcels))
             batch.consumed = list(map(str, self._fetched))
             self.commit(batch)
@@ -225,9 +223,7 @@ class Stage(ABC):
             await self._sender.send(notices + messages)
             await asyncio.to_thread(self.commit, changes)
         except Exception:
-            self._in_doubt.update(
-                message for message in messages if message[0] == self.context.topics.predictions
-            )
+            self._in_doubt.update(message for message in messages if message[0] == self.context.topics.predictions)
             raise
 
     async def _correct(self) -> None:
@@ -240,13 +236,7 @@ class Stage(ABC):
             await self._sender.send(sent)
 
     async def _recover(self, error: Exception) -> None:
-        cause = (
-            "fenced"
-            if isinstance(error, Fenced)
-            else "redis"
-            if isinstance(error, redis.RedisError)
-            else "kafka"
-        )
+        cause = "fenced" if isinstance(error, Fenced) else "redis" if isinstance(error, redis.RedisError) else "kafka"
         trouble = str(error) or type(error).__name__
         if trouble != self._trouble:
             _log.warning("going back to the stored state", stage=self.name, cause=cause, error=trouble)

@@ -53,9 +53,7 @@ async def ensure_topics(admin: AIOKafkaAdminClient, settings: PublisherSettings)
         response = await admin.create_topics([_new_topic(name, settings, replicas) for name in missing])
         for name, code, *detail in response.topic_errors:
             if for_code(code) not in (NoError, TopicAlreadyExistsError):
-                raise UserError(
-                    f"Kafka would not create the topic {name}: {for_code(code).__name__} {detail}"
-                )
+                raise UserError(f"Kafka would not create the topic {name}: {for_code(code).__name__} {detail}")
     while len(counts) < len(topics.all):
         await asyncio.sleep(0.05)
         counts = await partition_counts(admin, topics.all)

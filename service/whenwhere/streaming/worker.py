@@ -88,9 +88,7 @@ async def run_worker(settings: WorkerSettings) -> None:
     _log.info("worker stopped")
 
 
-async def _work(
-    settings: WorkerSettings, store: Store, admin: AIOKafkaAdminClient, supervisor: Supervisor
-) -> None:
+async def _work(settings: WorkerSettings, store: Store, admin: AIOKafkaAdminClient, supervisor: Supervisor) -> None:
     partitions = await ensure_topics(admin, settings)
     # Kafka is asked before Redis, so that a worker starting beside this one cannot look like lost state.
     check_state = StateCheck(settings, store, partitions, await has_run(settings, partitions))

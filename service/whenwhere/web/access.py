@@ -32,10 +32,7 @@ class Access:
         if "Origin" in headers or headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
             raise Refusal(403, "Pages on other origins may not read this API.")
         if self.closed:
-            raise Refusal(
-                403,
-                "Beyond loopback, no personal data is served until WHENWHERE_WEB_TOKEN is set.",
-            )
+            raise Refusal(403, "Beyond loopback, no personal data is served until WHENWHERE_WEB_TOKEN is set.")
         if self._token:
             scheme, _, given = headers.get("Authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not compare_digest(given.encode(errors="replace"), self._token):

@@ -17,9 +17,7 @@ def api_routes(sources: Sources, access: Access, threads: Executor) -> list[web.
         access.check(request)
         question = endpoint.model_validate(dict(request.query))
         await question.prepare(sources)
-        body = await asyncio.wrap_future(
-            threads.submit(lambda: msgspec.json.encode(question.answer(sources)))
-        )
+        body = await asyncio.wrap_future(threads.submit(lambda: msgspec.json.encode(question.answer(sources))))
         return web.Response(body=body, content_type=endpoint.media_type())
 
     async def describe(_: web.Request) -> web.Response:

@@ -45,10 +45,7 @@ async def explain_errors(request: web.Request, handler: Handler) -> web.StreamRe
         return _problem(503, "This worker cannot read Redis just now.")
     except Exception as error:
         # Its text could quote a person's data.
-        frames = [
-            f"{Path(frame.filename).name}:{frame.lineno}"
-            for frame in traceback.extract_tb(error.__traceback__)
-        ]
+        frames = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
         _log.error("a web request failed", error=type(error).__name__, frames=frames)
         return _problem(500, "The request failed inside the worker, whose log says where.")
 

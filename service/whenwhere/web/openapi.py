@@ -42,9 +42,7 @@ def description() -> dict[str, Any]:
         },
         "components": {
             "schemas": together["$defs"],
-            "securitySchemes": {
-                "token": {"type": "http", "scheme": "bearer", "description": "WHENWHERE_WEB_TOKEN."}
-            },
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer", "description": "WHENWHERE_WEB_TOKEN."}},
         },
     }
 

@@ -49,9 +49,7 @@ def page_routes(tile_url: str | None, access: Access, threads: Executor) -> list
         return web.json_response({"tile_url": tile_url, "land": land})
 
     files = [
-        web.get(
-            "/" + path.name.removesuffix("index.html"), partial(file, path.read_bytes(), _TYPES[path.suffix])
-        )
+        web.get("/" + path.name.removesuffix("index.html"), partial(file, path.read_bytes(), _TYPES[path.suffix]))
         for path in _STATIC.iterdir()
         if path.suffix in _TYPES
     ]

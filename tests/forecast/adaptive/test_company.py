@@ -1,10 +1,9 @@
+from tests.support.situations import MONDAY_S, meeting, situation, visit
 from whenwhere.forecast.adaptive.model import FRIENDS_READ, AdaptiveModel
 from whenwhere.forecast.companions import met
 from whenwhere.forecast.weights import load_weights
 from whenwhere.places.keys import place_key
 from whenwhere.settings import ModelSettings
-
-from tests.support.situations import MONDAY_S, meeting, situation, visit
 
 PARIS, TOKYO = place_key(48.85, 2.35), place_key(35.68, 139.69)
 MODEL = AdaptiveModel(ModelSettings(), load_weights(None))

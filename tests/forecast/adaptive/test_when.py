@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 from pydantic import ValidationError
-from whenwhere.forecast.adaptive.when import WhenModel, WhenWeights
-from whenwhere.forecast.weights import load_weights
 
 from tests.support.situations import MONDAY_S, meetings_after, meetings_at
+from whenwhere.forecast.adaptive.when import WhenModel, WhenWeights
+from whenwhere.forecast.weights import load_weights
 
 DAY_S = 86_400
 WEIGHTS = load_weights(None).when

@@ -1,11 +1,11 @@
 from math import log, log1p
 
 import pytest
+
+from tests.support.situations import MONDAY_S, meeting, visit
 from whenwhere.forecast.adaptive.when_features import FEATURES, describe
 from whenwhere.forecast.history import tidy
 from whenwhere.places.keys import place_key
-
-from tests.support.situations import MONDAY_S, meeting, visit
 
 DAY_S = 86_400
 NOON_S = MONDAY_S + 7.5 * DAY_S

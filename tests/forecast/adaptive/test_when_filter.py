@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.signal import lfilter
+
 from whenwhere.forecast.adaptive.when_filter import NOISE, PHI_VARIANCE, Dynamics, advance
 
 

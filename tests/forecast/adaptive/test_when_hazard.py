@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from whenwhere.forecast.adaptive.when_clock import wind
 from whenwhere.forecast.adaptive.when_hazard import AGAIN_H, EDGES_H, STRETCHES, outlook
 

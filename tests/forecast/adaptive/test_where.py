@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
+
+from tests.support.situations import MONDAY_S, meeting, situation, visit
 from whenwhere.forecast.adaptive.evidence import DAY_S, HOUR_S, WEEK_S, fade, friends_of
 from whenwhere.forecast.adaptive.model import AdaptiveModel
 from whenwhere.forecast.adaptive.where import candidates, rank
@@ -14,8 +16,6 @@ from whenwhere.forecast.model import REASONS
 from whenwhere.forecast.weights import load_weights
 from whenwhere.places.keys import place_key
 from whenwhere.settings import ModelSettings
-
-from tests.support.situations import MONDAY_S, meeting, situation, visit
 
 NOW = MONDAY_S + 400 * DAY_S
 PLACES = [place_key(48.85 + 0.004 * i, 2.35) for i in range(30)]
@@ -27,9 +27,7 @@ visits = st.lists(
 
 
 def log(rows):
-    return b"".join(
-        visit(place, NOW - age_s, flags) for place, age_s, flags in sorted(rows, key=lambda r: -r[1])
-    )
+    return b"".join(visit(place, NOW - age_s, flags) for place, age_s, flags in sorted(rows, key=lambda r: -r[1]))
 
 
 def given_history(own=(), friends=(), hotspots=(), here=HERE):
@@ -43,9 +41,7 @@ def forecast(made, top_places=100):
     result = AdaptiveModel(ModelSettings(top_places=top_places), load_weights(None)).forecast({}, made)
     return {
         place: (probability, REASONS[reason])
-        for place, probability, reason in zip(
-            result.places, result.probabilities, result.reasons, strict=True
-        )
+        for place, probability, reason in zip(result.places, result.probabilities, result.reasons, strict=True)
     }
 
 

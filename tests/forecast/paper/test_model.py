@@ -3,13 +3,13 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
+
+from tests.support.situations import MONDAY_S, meeting, meetings_after, situation, visit
 from whenwhere.forecast.history import PUBLIC
 from whenwhere.forecast.model import REASONS
 from whenwhere.forecast.paper.model import PaperModel
 from whenwhere.places.keys import place_key
 from whenwhere.settings import ModelSettings
-
-from tests.support.situations import MONDAY_S, meeting, meetings_after, situation, visit
 
 DAY_S = 86_400
 MODEL = PaperModel(ModelSettings())

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 from statsmodels.tsa.arima.model import ARIMA
+
 from whenwhere.forecast.paper.arma import advance, next_gap_h
 from whenwhere.forecast.paper.start import candidate_orders, start
 

@@ -32,9 +32,7 @@ class AdaptiveModel:
         assert when.within is not None
         tallies, features = candidates(situation, friends)
         places, probabilities, reasons = rank(tallies, features, self._where, when.within[_A_DAY], self._top)
-        return Forecast(
-            when, places, probabilities, reasons, likely_company(situation, friends, self._company)
-        )
+        return Forecast(when, places, probabilities, reasons, likely_company(situation, friends, self._company))
 
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
         return self._when.remaining(state, at, now)

@@ -49,9 +49,7 @@ def personal_days(usual: Floats, counts: Floats) -> Floats:
     """Likewise for the 7 days: first the weekend against the working week, then each day by itself."""
     weights: Floats = usual * (counts.sum() / usual.sum())
     for first, last in ((0, FIRST_WEEKEND_DAY), (FIRST_WEEKEND_DAY, 7)):
-        part = (counts[first:last].sum() + WEEKEND_PRIOR_DAYS) / (
-            weights[first:last].sum() + WEEKEND_PRIOR_DAYS
-        )
+        part = (counts[first:last].sum() + WEEKEND_PRIOR_DAYS) / (weights[first:last].sum() + WEEKEND_PRIOR_DAYS)
         for day in range(first, last):
             expected = weights[day] * part
             weights[day] = expected * (counts[day] + WEEKDAY_PRIOR_DAYS) / (expected + WEEKDAY_PRIOR_DAYS)

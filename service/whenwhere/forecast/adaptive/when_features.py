@@ -76,9 +76,7 @@ def _last_day(history: Records) -> tuple[float, float, float]:
 
 
 @njit(cache=True)
-def _meetings(
-    history: Records, shift_s: int, hours: Floats, days: Floats
-) -> tuple[tuple[float, float, float], float]:
+def _meetings(history: Records, shift_s: int, hours: Floats, days: Floats) -> tuple[tuple[float, float, float], float]:
     """Counts of earlier meetings, and by how much the log gaps after this place exceeded the others."""
     now = history[-1]
     today, later_s, around = _day(now, shift_s), float(now["time"]), _surroundings(now["place"])

@@ -109,9 +109,7 @@ def _reason(evidence: np.void, rows: Floats, i: int, weights: Floats) -> int:
     if evidence["weeks"] > 0.9:  # one week, and so little faded that it is one of the last two
         return _RECENT
     own = _score(rows, i, weights, 0, _FIRST_OF_FRIENDS) if evidence["weeks"] else -np.inf
-    friends = (
-        _score(rows, i, weights, _FIRST_OF_FRIENDS, _FIRST_NEARBY) if evidence["friend_weeks"] else -np.inf
-    )
+    friends = _score(rows, i, weights, _FIRST_OF_FRIENDS, _FIRST_NEARBY) if evidence["friend_weeks"] else -np.inf
     # Only what is within a few kilometres, or a hotspot of the region, can be called nearby.
     close = rows[i, _FIRST_NEARBY] < 0 or evidence["heat"]
     nearby = _score(rows, i, weights, _FIRST_NEARBY, _FIRST_OTHER) if close else -np.inf

@@ -9,16 +9,7 @@ from numpy.typing import NDArray
 
 from whenwhere.compiling import FAST, INLINED
 from whenwhere.forecast.adaptive.coefficients import Floats
-from whenwhere.forecast.adaptive.evidence import (
-    DAY_S,
-    END,
-    HOUR_S,
-    LAST_SEQ,
-    STANDING,
-    WEEK_S,
-    age_of,
-    fade,
-)
+from whenwhere.forecast.adaptive.evidence import DAY_S, END, HOUR_S, LAST_SEQ, STANDING, WEEK_S, age_of, fade
 from whenwhere.forecast.companions import strength
 from whenwhere.forecast.history import MEETING, PUBLIC, Records
 from whenwhere.places.hotspots import HALF_LIFE_S
