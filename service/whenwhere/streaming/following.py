@@ -31,7 +31,8 @@ def printable(text: str) -> str:
 
 def summary(prediction: Prediction) -> str:
     """A prediction on one line."""
-    line = f"{prediction['as_of'][:16]}  {printable(prediction['user_id']):>8}  next meets {prediction['when']['time'][:16]}"
+    made, expected = prediction["as_of"][:16], prediction["when"]["time"][:16]
+    line = f"{made}  {printable(prediction['user_id']):>8}  next meets {expected}"
     for place in prediction["where"][:1]:
         line += f" at {printable(place['name'] or place['place_id'])} ({place['probability']:.0%}, {place['reason']})"
     for friend in prediction["with"][:1]:
