@@ -6,13 +6,15 @@ and late arrivals are put right by `tidy` when the log is read.
 
 import struct
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 from zlib import crc32
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from whenwhere.compiling import LEAN
 from whenwhere.messages.inputs import Columns
 
 RECORD = np.dtype([("place", "<i8"), ("time", "<u4"), ("detail", "<u2"), ("flags", "u1"), ("hour", "u1")])
@@ -47,7 +49,9 @@ def visit_records(check_ins: Columns, places: Sequence[int], public: Sequence[bo
 def tidy(log: bytes | bytearray, visits_kept: int) -> Records:
     """The latest check-ins and meetings of a log, oldest first, each check-in once."""
     records = np.frombuffer(bytearray(log), RECORD)
-    return records[_tidy(records, visits_kept) :]
+    if not _in_order(records):
+        records = records[np.lexsort(_ranks(records).T[::-1])]
+    return records[_keep_latest(records, visits_kept) :]
 
 
 @njit(cache=True)
@@ -59,22 +63,32 @@ def visited_places(history: Records) -> NDArray[np.int64]:
     return places[:count]
 
 
-@njit(cache=True)
-def _rank(record: np.void) -> tuple[int, int, int, int]:
-    if record["flags"] & MEETING:
-        return np.int64(record["time"]), 1, 0, 0  # type: ignore[return-value]
-    return np.int64(record["time"]), 0, record["place"], np.int64(record["detail"])  # type: ignore[return-value]
+@register_jitable(**LEAN)
+def _rank(record: Any) -> tuple[Any, ...]:
+    """Within a second, check-ins go by place and come before meetings, which keep the order they came in."""
+    visit = np.int64(not record["flags"] & MEETING)
+    return np.int64(record["time"]), 1 - visit, visit * record["place"], visit * record["detail"]
 
 
 @njit(cache=True)
-def _tidy(records: Records, visits_kept: int) -> int:
-    """Moves the records to keep to the end, in order, and returns where they start."""
+def _ranks(records: Records) -> NDArray[np.int64]:
+    ranks = np.empty((len(records), 4), np.int64)
+    for i in range(len(records)):
+        ranks[i, 0], ranks[i, 1], ranks[i, 2], ranks[i, 3] = _rank(records[i])
+    return ranks
+
+
+@njit(cache=True)
+def _in_order(records: Records) -> bool:
     for i in range(1, len(records)):
-        before, after = records[i - 1], records[i]
-        if before["time"] >= after["time"] and _rank(before) > _rank(after):
-            order = sorted([(_rank(records[j]), j) for j in range(len(records))])
-            records[:] = records[np.array([j for _, j in order])]
-            break
+        if records[i - 1]["time"] >= records[i]["time"] and _rank(records[i - 1]) > _rank(records[i]):
+            return False
+    return True
+
+
+@njit(cache=True)
+def _keep_latest(records: Records, visits_kept: int) -> int:
+    """Moves the records to keep to the end, and returns where they start."""
     start, visits, meetings = len(records), 0, 0
     for i in range(len(records) - 1, -1, -1):
         record = records[i]
