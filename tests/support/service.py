@@ -105,6 +105,8 @@ class Service:
         producer = Producer(
             self.kafka_config | {"enable.idempotence": True, "queue.buffering.max.messages": 0} | (config or {})
         )
+        # Until it has asked for metadata, the client waits for its own timers, here and in `records`.
+        producer.list_topics(timeout=30)
         for message in messages:
             value = message if message is None or isinstance(message, bytes) else json.dumps(message)
             producer.produce(self.topic_prefix + topic, value, **options)
@@ -123,6 +125,7 @@ class Service:
         """Every (key, decoded value) on a topic so far, in order within each partition."""
         unread, records = self.partitions(topic), []
         self._consumer.assign(unread)
+        self._consumer.list_topics(timeout=30)
         unread = {tp.partition for tp in unread}
         while unread:
             for record in self._consumer.consume(10_000, 0.05):
