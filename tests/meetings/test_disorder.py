@@ -64,6 +64,11 @@ def test_one_wrong_clock_harms_nobody_else(error_s):
     assert who_met([*right[:5], *wrong, right[5]], all_friends("abc")) == [{"a": 60, "b": 60, "c": 120}]
 
 
+def test_a_repeat_from_someone_drawn_in_from_beyond_the_anchors_reach_makes_no_second_meeting():
+    check_ins = [at(0, "a"), at(0, "c", 150), at(60, "b", 70), at(90, "a", 200), at(120, "c")]
+    assert who_met([*check_ins, check_ins[1]], all_friends("abc")) == [{"a": 60, "b": 60, "c": 60}]
+
+
 scenes = st.lists(
     st.builds(
         at, st.integers(0, 30).map(lambda step: 110 * step), st.sampled_from("abcd"), st.sampled_from([0, 70, 150, FAR])

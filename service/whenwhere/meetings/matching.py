@@ -158,7 +158,7 @@ def _find_friends(
 def _in_reach(stay: Any, new: Any, reach: Reach) -> bool:
     """All but whether a meeting is still open, which its density decides."""
     time = new["first"]
-    if time >= stay["left"] or not _close(stay, new, reach):
+    if time >= stay["left"] or not _within(stay, new, reach.chord_m):
         return False
     if stay["first"] > time:
         # The check-in is late: on time, it would have opened a lone group for this stay to find.
@@ -170,7 +170,9 @@ def _in_reach(stay: Any, new: Any, reach: Reach) -> bool:
 def _accounts_for(stay: Any, late: Any, reach: Reach) -> bool:
     """Whether a late or repeated check-in only says again that its person was there."""
     repeat = late["seen"] == stay["seen"] and _position(late) == _position(stay)
-    return bool(repeat or (stay["first"] <= late["first"] and _close(stay, late, reach)))
+    # A lone friend is drawn in through a check-in within reach of the anchor, so from up to twice as far.
+    reaches = 2 if stay["member"] and late["seen"] < stay["seen"] else 1
+    return bool(repeat or (stay["first"] <= late["first"] and _within(stay, late, reaches * reach.chord_m)))
 
 
 @register_jitable(**LEAN)
@@ -179,8 +181,8 @@ def _position(stay: Any) -> tuple[float, float]:
 
 
 @register_jitable(**LEAN)
-def _close(a: Any, b: Any, reach: Reach) -> bool:
-    return bool((a["x"] - b["x"]) ** 2 + (a["y"] - b["y"]) ** 2 + (a["z"] - b["z"]) ** 2 <= reach.chord_m**2)
+def _within(a: Any, b: Any, chord_m: float) -> bool:
+    return bool((a["x"] - b["x"]) ** 2 + (a["y"] - b["y"]) ** 2 + (a["z"] - b["z"]) ** 2 <= chord_m**2)
 
 
 @register_jitable(**LEAN)
