@@ -93,7 +93,8 @@ def test_random_faults(scene):
         scene.mid_backlog()
         time.sleep(rng.random() / 20)
         print(
-            f"fault {number}: {fault.__name__}, {len(scene.running())} workers, {scene.taken_in()} of {scene.total} taken in"
+            f"fault {number}: {fault.__name__}, {len(scene.running())} workers, "
+            f"{scene.taken_in()} of {scene.total} taken in"
         )
         workers = scene.running()
         fault(scene, rng)

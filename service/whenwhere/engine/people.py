@@ -32,6 +32,8 @@ class Person:
     memory: Memory = field(default_factory=Memory)
     filter: Filter = field(default_factory=dict)
     prediction: Prediction | None = None
+    amended: bool = False
+    """Whether it may differ from what was published."""
 
 
 class PeopleStore(Protocol):
@@ -107,7 +109,7 @@ class People:
         person.memory.companions.pop(friend, None)
         if prediction := person.prediction or (person.memory.seq and self._store.prediction(user)):
             others = [companion for companion in prediction["with"] if companion["user_id"] != friend]
-            person.prediction = prediction | {"with": others}
+            person.prediction, person.amended = prediction | {"with": others}, True
 
     def erase(self, user: str) -> None:
         self.erased.add(user)

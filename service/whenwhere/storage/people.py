@@ -1,11 +1,12 @@
 """Writing people's state."""
 
+from collections.abc import Mapping
 from itertools import chain
 
 import msgspec
 
 from whenwhere.engine.parcels import deal_out
-from whenwhere.engine.people import People
+from whenwhere.engine.people import People, Person
 from whenwhere.forecast.history import RECORD
 from whenwhere.messages.outputs import Predictability
 from whenwhere.storage.lease import Changes
@@ -22,7 +23,8 @@ class PeopleWriter:
         self._ttl_ms = round(idle_days * 86_400_000)
         self._after_one_visit = _json(after_one_visit)
 
-    def write(self, people: People, changes: Changes) -> None:
+    def write(self, people: People, changes: Changes, published: Mapping[str, bytes | None]) -> None:
+        """`published` has the last message that this batch sends for each person, if it sends any."""
         keys = changes.keys
         for user in people.erased:
             changes.command("DEL", keys.user(user), keys.history(user))
@@ -31,21 +33,11 @@ class PeopleWriter:
                 changes.command("SET", keys.history(user), bytes(log), "PX", self._ttl_ms)
         for partition, users in deal_out(people.whole, people.whole, self._partitions).items():
             changes.command_for_all("HDEL", keys.stale(partition), users)
-        for user, person in people.persons.items():
-            fields: list[str | bytes] = []
-            if person.memory.seq:
-                fields += "memory", _json(person.memory), "filter", _json(person.filter)
-            if person.prediction:
-                fields += "prediction", _json(person.prediction)
-            self._set(user, fields, changes)
-        for user, predictability in people.predictability.items():
-            self._set(user, ["predictability", _json(predictability)], changes)
+        for user in people.persons.keys() | people.predictability.keys():
+            if fields := _fields(people.persons.get(user), published.get(user), people.predictability.get(user)):
+                changes.command("HSET", keys.user(user), *fields)
+                changes.command("PEXPIRE", keys.user(user), self._ttl_ms)
         self._append(people.appended(), changes)
-
-    def _set(self, user: str, fields: list[str | bytes], changes: Changes) -> None:
-        if fields:
-            changes.command("HSET", changes.keys.user(user), *fields)
-            changes.command("PEXPIRE", changes.keys.user(user), self._ttl_ms)
 
     def _append(self, appended: dict[str, bytes], changes: Changes) -> None:
         keys = changes.keys
@@ -53,3 +45,12 @@ class PeopleWriter:
         changes.appends += RECORD.itemsize, MAX_TRAIL
         for partition, items in deal_out(appended.items(), appended, self._partitions).items():
             changes.appends += keys.stale(partition), len(items), *chain.from_iterable(items)
+
+
+def _fields(person: Person | None, published: bytes | None, predictability: Predictability | None) -> list[str | bytes]:
+    fields: list[str | bytes] = ["predictability", _json(predictability)] if predictability else []
+    if person and person.memory.seq:
+        fields += "memory", _json(person.memory), "filter", _json(person.filter)
+        if person.prediction:
+            fields += "prediction", published if published and not person.amended else _json(person.prediction)
+    return fields

@@ -12,6 +12,7 @@ from whenwhere.engine.prediction import Predictor, make_model
 from whenwhere.forecast.history import RECORD
 from whenwhere.forecast.weights import load_weights
 from whenwhere.meetings.friends import FRIENDS_TABLE
+from whenwhere.messages.outputs import Prediction
 from whenwhere.places.scheme import Places
 from whenwhere.storage.lease import Changes
 from whenwhere.storage.parcels import PREDICT, Ticket, removed, waiting
@@ -84,13 +85,9 @@ class PredictorStage(Stage):
         self._predictor.load(events, people, circles)
         with self.context.computing:
             predicted = self._predictor.apply(events, people, circles)
-            batch, topic = self._write(people), self.context.topics.predictions
-            batch.counts = predicted.counts
-            batch.write(removed(PREDICT, tickets) | self._places.venues.flush())
-            for user, prediction in predicted.messages:
-                key, value = user.encode(), None if prediction is None else msgspec.json.encode(prediction)
-                message = topic, java_partition(key, self.context.partitions[topic]), key, value
-                batch.outboxes.setdefault(partition_of(user, self._all_partitions), []).append(message)
+            batch = self._write(people, predicted.messages)
+        batch.counts = predicted.counts
+        batch.write(removed(PREDICT, tickets) | self._places.venues.flush())
         return batch
 
     def _rounds(self, tickets: list[Ticket]) -> tuple[list[Ticket], list[PersonEvent]]:
@@ -117,10 +114,15 @@ class PredictorStage(Stage):
             return None
         people = self._predictor.people(self.store)
         people.load_histories(users)
-        return self._write(people)
+        return self._write(people, [])
 
-    def _write(self, people: People) -> Batch:
-        batch = Batch(self.store)
+    def _write(self, people: People, predictions: list[tuple[str, Prediction | None]]) -> Batch:
+        batch, topic, published = Batch(self.store), self.context.topics.predictions, {}
+        for user, prediction in predictions:
+            key = user.encode()
+            value = published[user] = None if prediction is None else msgspec.json.encode(prediction)
+            message = topic, java_partition(key, self.context.partitions[topic]), key, value
+            batch.outboxes.setdefault(partition_of(user, self._all_partitions), []).append(message)
         self._predictor.measure_read(people)
-        self._writer.write(people, batch)
+        self._writer.write(people, batch, published)
         return batch

@@ -26,7 +26,7 @@ from whenwhere.streaming.pipeline import Pipeline
 from whenwhere.streaming.topics import ensure_topics
 from whenwhere.web.server import serving
 
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _log = structlog.get_logger()
 
 
@@ -72,7 +72,7 @@ class Supervisor:
 
 async def run_worker(settings: WorkerSettings) -> None:
     """Returns on SIGTERM or SIGINT; raises what the worker cannot recover from."""
-    _share_one_heap()
+    _tune_allocator()
     supervisor = Supervisor()
     async with open_admin(settings) as admin:
         with open_store(settings) as store:
@@ -108,10 +108,14 @@ async def _work(settings: WorkerSettings, store: Store, admin: AIOKafkaAdminClie
             await pipeline.leave()
 
 
-def _share_one_heap() -> None:
-    """glibc gives each thread a heap that stays as large as its largest batch. One for all saves a third of memory."""
+def _tune_allocator() -> None:
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        mallopt = ctypes.CDLL(None).mallopt
+        # Each thread's own heap would stay as large as its largest batch; one for all saves a third of memory.
+        mallopt(_M_ARENA_MAX, 1)
+        # Keep a batch's buffers for the next batch, rather than hand them back and fault them in again.
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def _tune_interpreter() -> None:
