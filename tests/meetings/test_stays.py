@@ -28,7 +28,7 @@ def apply(detector, check_ins, circles):
 
 def test_a_detector_restored_from_its_stored_form_carries_on_exactly():
     check_ins, friendships = simulated(days=5)
-    circles, steady, restored = (circles_of(friendships), Detector(MeetingSettings()), Detector(MeetingSettings()))
+    circles, steady, restored = circles_of(friendships), Detector(MeetingSettings()), Detector(MeetingSettings())
     stays, meetings, events = {}, {}, 0
     for step, start in enumerate(range(0, len(check_ins), 7)):
         expected = apply(steady, check_ins[start : start + 7], circles)

@@ -41,7 +41,7 @@ def test_a_position_belongs_to_its_nearest_stop_or_else_its_cell(stops_file, lat
 
 def test_a_venue_is_one_place_wherever_its_check_ins_fall():
     places = Places(PlaceSettings(places="venues"))
-    first, again, unnamed = (places.locate(30, -97, "café"), places.locate(30.01, -97, "café"), places.locate(30, -97))
+    first, again, unnamed = places.locate(30, -97, "café"), places.locate(30.01, -97, "café"), places.locate(30, -97)
     assert first == again
     assert places.describe(first) == ("café", 30, -97, None)
     assert places.describe(unnamed)[0] == h3.latlng_to_cell(30, -97, 9)

@@ -55,7 +55,7 @@ def _rows(state: "PersonState") -> Iterator[tuple[str, str]]:
         return
     when = prediction["when"]
     yield "meetings", f"{prediction['seq']:,}, the last at {prediction['as_of']}"
-    yield ("next meeting", when["time"] + (f" (80% from {when['p10']} to {when['p90']})" if when["p10"] else ""))
+    yield "next meeting", when["time"] + (f" (80% from {when['p10']} to {when['p90']})" if when["p10"] else "")
     if when["within"]:
         yield "within", ", ".join(f"{horizon} {chance:.0%}" for horizon, chance in when["within"].items())
     for rank, place in enumerate(prediction["where"][:_LISTED]):

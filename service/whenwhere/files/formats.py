@@ -96,7 +96,7 @@ def _json_lines(open_text: Callable[[], TextIO]) -> Iterator[tuple[int, object, 
                 yield line, from_json(text), text
             except ValueError as error:
                 if not text.isspace():
-                    yield (line, InvalidMessage("not_json", f"not JSON: {str(error).split(' at line')[0]}"), text)
+                    yield line, InvalidMessage("not_json", f"not JSON: {str(error).split(' at line')[0]}"), text
 
 
 def _frame_rows(native: Any, layout: Layout) -> Iterator[Row]:

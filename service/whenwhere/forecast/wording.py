@@ -15,7 +15,7 @@ def when_message(when: TimeForecast) -> When:
 
 
 def where_message(forecast: Forecast, places: Places) -> list[Where]:
-    described, shares = (places.describe_all(forecast.places.tolist()), forecast.probabilities.round(5).tolist())
+    described, shares = places.describe_all(forecast.places.tolist()), forecast.probabilities.round(5).tolist()
     return [
         {"place_id": place, "lat": lat, "lon": lon, "name": name, "probability": share, "reason": REASONS[reason]}
         for (place, lat, lon, name), share, reason in zip(described, shares, forecast.reasons.tolist(), strict=True)

@@ -72,7 +72,7 @@ class Stays:
         """See `match`; after the check-in's index comes the slot of its new stay."""
         times, users, lats, lons, _, areas = check_ins
         slots, rows = self._allot(len(times)), np.zeros(len(times), STAY)
-        rows["first"], rows["lat"], rows["lon"], rows["place"], rows["public"] = (times, lats, lons, places, public)
+        rows["first"], rows["lat"], rows["lon"], rows["place"], rows["public"] = times, lats, lons, places, public
         rows["seen"], rows["left"] = rows["first"], inf
         seeds = self._fill(slots, rows, users, areas)
         distinct: dict[bytes, int] = {}
@@ -103,7 +103,7 @@ class Stays:
 
     def restore(self, stored: Mapping[int, bytes]) -> None:
         if stored:
-            slots, (rows, users, areas) = (np.array(list(stored)), zip(*map(_decode, stored.values()), strict=True))
+            slots, (rows, users, areas) = np.array(list(stored)), zip(*map(_decode, stored.values()), strict=True)
             self._grow(max(stored) + 1)
             self._fill(slots, np.frombuffer(b"".join(rows), STAY), users, areas)
             self._held[slots] = self._stored[slots] = True

@@ -33,7 +33,7 @@ class DetectorStage(Stage):
 
     def _restore(self, partition: int) -> Detection:
         detection = Detection(self.context.settings, self._places, self.store.read, partition)
-        stays, meetings = (self.store.read_all(stays_table(partition)), self.store.read_all(meetings_table(partition)))
+        stays, meetings = self.store.read_all(stays_table(partition)), self.store.read_all(meetings_table(partition))
         detection.detector.restore({int(slot): stay for slot, stay in stays.items()}, meetings.values())
         return detection
 
