@@ -5,13 +5,13 @@ from contextlib import suppress
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 
+from whenwhere.client.publisher import open_publisher
 from whenwhere.demo.fake_redis import fake_redis
 from whenwhere.demo.feed import MAX_UNREAD, Feed
 from whenwhere.demo.kafka import embedded_kafka
 from whenwhere.demo.sources import from_files
 from whenwhere.settings import PublisherSettings
 from whenwhere.storage.store import open_store
-from whenwhere.streaming.publisher import open_publisher
 from whenwhere.streaming.topics import Topics
 
 

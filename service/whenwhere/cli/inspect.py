@@ -43,7 +43,7 @@ def command(user: str, now: str, as_json: bool, settings: ServerSettings) -> Non
 
 
 def _rows(state: "PersonState") -> Iterator[tuple[str, str]]:
-    from whenwhere.streaming.following import printable
+    from whenwhere.client.following import printable
 
     seen, measures = state["last_seen"], state["predictability"]
     yield "person", printable(state["user_id"])

@@ -30,7 +30,7 @@ def command(
 
     from tqdm import tqdm
 
-    from whenwhere.streaming.publisher import open_publisher
+    from whenwhere.client.publisher import open_publisher
 
     check_ins, friendships, _ = load(checkins, friends, dialect)
     # Undated friendships stand before every check-in, so they also go before the dated ones.

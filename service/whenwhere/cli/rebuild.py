@@ -15,11 +15,11 @@ def command(yes: bool, settings: ServerSettings) -> None:
     """
     import asyncio
 
+    from whenwhere.client.retained import describe_history
+    from whenwhere.client.status import count_workers
     from whenwhere.storage.meta import reset, stored_layout
     from whenwhere.storage.store import open_store
     from whenwhere.streaming.connection import open_admin
-    from whenwhere.streaming.retained import describe_history
-    from whenwhere.streaming.status import count_workers
 
     async def check(topic_prefixes: set[str]) -> None:
         async with open_admin(settings) as admin:

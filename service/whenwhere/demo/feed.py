@@ -7,11 +7,11 @@ from itertools import islice
 from math import ceil
 from typing import TypeVar
 
+from whenwhere.client.publisher import Publisher
 from whenwhere.demo.sources import Source
 from whenwhere.messages.inputs import CheckIn
 from whenwhere.storage.progress import Progress
 from whenwhere.storage.store import Store
-from whenwhere.streaming.publisher import Publisher
 
 MAX_UNREAD = 16_000
 """Messages that the worker has yet to take in. Many more could pass what the embedded broker keeps."""

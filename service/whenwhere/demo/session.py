@@ -11,6 +11,8 @@ from typing import Any
 import click
 from pydantic import SecretStr
 
+from whenwhere.client.following import follow
+from whenwhere.client.publisher import open_publisher
 from whenwhere.demo import console
 from whenwhere.demo.feed import Feed
 from whenwhere.demo.kafka import embedded_kafka
@@ -21,8 +23,6 @@ from whenwhere.demo.sources import Source
 from whenwhere.demo.worker import child_worker
 from whenwhere.settings import PublisherSettings
 from whenwhere.storage.store import Store
-from whenwhere.streaming.following import follow
-from whenwhere.streaming.publisher import open_publisher
 from whenwhere.streaming.topics import Topics
 
 _TOTALS_EVERY_S = 15

@@ -4,6 +4,7 @@ from typing import ClassVar, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from whenwhere.client.status import Status, read_status
 from whenwhere.messages.inputs import MAX_ID_LENGTH
 from whenwhere.places.scheme import Places
 from whenwhere.queries.groups import LatestCheckIns, OpenMeetings, latest_check_ins, open_meetings
@@ -14,7 +15,6 @@ from whenwhere.queries.whereabouts import Whereabouts, whereabouts
 from whenwhere.settings import WorkerSettings
 from whenwhere.storage.paging import CURSOR_PATTERN
 from whenwhere.storage.store import Store
-from whenwhere.streaming.status import Status, read_status
 from whenwhere.web.spans import Spans
 
 

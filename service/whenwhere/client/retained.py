@@ -3,11 +3,11 @@
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 
+from whenwhere.client.status import input_spans
 from whenwhere.errors import UserError
 from whenwhere.messages.outputs import iso
 from whenwhere.settings import ServerSettings
 from whenwhere.streaming.connection import new_consumer
-from whenwhere.streaming.status import input_spans
 from whenwhere.streaming.topics import Topics
 
 

@@ -3,13 +3,13 @@
 import asyncio
 import time
 
+from whenwhere.client.publisher import open_publisher
+from whenwhere.client.status import input_spans
 from whenwhere.settings import PublisherSettings
 from whenwhere.storage.parcels import waiting
 from whenwhere.storage.progress import Progress
 from whenwhere.storage.store import open_store
 from whenwhere.streaming.connection import open_admin
-from whenwhere.streaming.publisher import open_publisher
-from whenwhere.streaming.status import input_spans
 from whenwhere.streaming.topics import Topics
 
 

@@ -1,0 +1,1 @@
+"""What the commands do from outside the workers: publish, follow, erase, and ask how things stand."""
