@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 import redis
@@ -11,7 +12,10 @@ from whenwhere.demo.fake_redis import fake_redis
 
 def large_reply(client):
     client.set("key", b"x" * 20_000_000)
-    return len(client.get("key")) == 20_000_000
+    connection = client.connection_pool.get_connection()
+    connection.send_command("GET", "key")
+    time.sleep(0.5)  # a reader that keeps up would never let the send buffer fill
+    return len(connection.read_response()) == 20_000_000
 
 
 def script_with_flags(client):

@@ -16,9 +16,9 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def shell_lines(page):
-    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
-    return [line for block in blocks for line in block.replace("\\\n", " ").splitlines()]
+def code_of(page):
+    """Its fenced and its indented blocks."""
+    return "\n".join(re.findall(r"(?s:```.*?```)|^ {4}.*", page.read_text(), re.MULTILINE))
 
 
 def test_every_link_and_picture_is_there_and_the_readme_lists_every_page():
@@ -29,7 +29,7 @@ def test_every_link_and_picture_is_there_and_the_readme_lists_every_page():
 
 
 def test_every_command_shown_exists_with_its_flags():
-    lines = [line for page in PAGES for line in shell_lines(page) if line.startswith("whenwhere ")]
+    lines = re.findall(r"^(?:\$ | {4})?(whenwhere \w.*)", "\n".join(map(code_of, PAGES)), re.MULTILINE)
     assert len(lines) > 10
     for line in lines:
         _, name, *words = shlex.split(line.split("|")[0], comments=True)
