@@ -16,7 +16,7 @@ def command(yes: bool, settings: ServerSettings) -> None:
     import asyncio
 
     from whenwhere.client.retained import describe_history
-    from whenwhere.client.status import count_workers
+    from whenwhere.client.status import workers_that_stay
     from whenwhere.storage.meta import reset, stored_layout
     from whenwhere.storage.store import open_store
     from whenwhere.streaming.connection import open_admin
@@ -25,7 +25,7 @@ def command(yes: bool, settings: ServerSettings) -> None:
         async with open_admin(settings) as admin:
             click.echo("\n".join(await describe_history(settings, admin)))
             for prefix in topic_prefixes:
-                if workers := await count_workers(settings.model_copy(update={"topic_prefix": prefix}), admin):
+                if workers := await workers_that_stay(settings.model_copy(update={"topic_prefix": prefix}), admin):
                     raise UserError(f"Workers still in the group: {workers}. Stop them all, then run this again.")
 
     with open_store(settings) as store:

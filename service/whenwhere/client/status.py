@@ -1,5 +1,7 @@
 """How the service stands, as Kafka and Redis show it from outside any worker."""
 
+import asyncio
+import time
 from math import isfinite
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ from whenwhere.storage.store import Store
 from whenwhere.streaming.connection import new_consumer
 from whenwhere.streaming.topics import Topics, partition_counts, partitions_of
 
+_LEAVING_S = 12
 _COUNTS = "check_ins", "late_check_ins", "friendships", "erasures", "meetings", "predictions", "scored"
 
 
@@ -70,3 +73,11 @@ async def count_workers(settings: ServerSettings, admin: AIOKafkaAdminClient) ->
         return 0
     [response] = await admin.describe_consumer_groups([group])
     return len(response.to_object()["groups"][0]["members"])
+
+
+async def workers_that_stay(settings: ServerSettings, admin: AIOKafkaAdminClient) -> int:
+    """A worker that was killed, or stopped during a rebalance, is listed until its session ends."""
+    deadline = time.monotonic() + _LEAVING_S
+    while (workers := await count_workers(settings, admin)) and time.monotonic() < deadline:  # noqa: ASYNC110
+        await asyncio.sleep(0.25)
+    return workers
