@@ -3,10 +3,10 @@
 from typing import TypeAlias
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
+from whenwhere.compiling import kernel
 from whenwhere.forecast.adaptive.when_filter import NOISE, Dynamics, expected, first, step
 from whenwhere.forecast.adaptive.when_weights import WhenWeights
 from whenwhere.forecast.kalman import Floats
@@ -42,7 +42,7 @@ def fit_dynamics(series: Series, weights: Floats, prior: Dynamics) -> Dynamics:
     return Dynamics(*np.round([*best[:2], *np.exp(best[2:])], 4).tolist())
 
 
-@njit(cache=True)
+@kernel
 def expectations(
     previous: NDArray[np.int64],
     log_gaps: Floats,

@@ -10,11 +10,10 @@ from typing import Any, TypeAlias
 from zlib import crc32
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from whenwhere.compiling import LEAN
+from whenwhere.compiling import LEAN, kernel
 from whenwhere.messages.inputs import Columns
 
 RECORD = np.dtype([("place", "<i8"), ("time", "<u4"), ("detail", "<u2"), ("flags", "u1"), ("hour", "u1")])
@@ -54,7 +53,7 @@ def tidy(log: bytes | bytearray, visits_kept: int) -> Records:
     return records[_keep_latest(records, visits_kept) :]
 
 
-@njit(cache=True)
+@kernel
 def visited_places(history: Records) -> NDArray[np.int64]:
     places, count = np.empty(len(history), np.int64), 0
     for record in history:
@@ -70,7 +69,7 @@ def _rank(record: Any) -> tuple[Any, ...]:
     return np.int64(record["time"]), 1 - visit, visit * record["place"], visit * record["detail"]
 
 
-@njit(cache=True)
+@kernel
 def _ranks(records: Records) -> NDArray[np.int64]:
     ranks = np.empty((len(records), 4), np.int64)
     for i in range(len(records)):
@@ -78,7 +77,7 @@ def _ranks(records: Records) -> NDArray[np.int64]:
     return ranks
 
 
-@njit(cache=True)
+@kernel
 def _in_order(records: Records) -> bool:
     for i in range(1, len(records)):
         if records[i - 1]["time"] >= records[i]["time"] and _rank(records[i - 1]) > _rank(records[i]):
@@ -86,7 +85,7 @@ def _in_order(records: Records) -> bool:
     return True
 
 
-@njit(cache=True)
+@kernel
 def _keep_latest(records: Records, visits_kept: int) -> int:
     """Moves the records to keep to the end, and returns where they start."""
     start, visits, meetings = len(records), 0, 0

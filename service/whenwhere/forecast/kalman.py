@@ -4,13 +4,14 @@ random walk."""
 from typing import TypeAlias
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from whenwhere.compiling import kernel
 
 Floats: TypeAlias = NDArray[np.float64]
 
 
-@njit(cache=True)
+@kernel
 def predict(coefficients: Floats, regressors: Floats) -> float:
     """HᵀΦ, summed in order: BLAS may add in an order that differs between machines."""
     total = 0.0
@@ -19,7 +20,7 @@ def predict(coefficients: Floats, regressors: Floats) -> float:
     return total
 
 
-@njit(cache=True)
+@kernel
 def update(
     coefficients: Floats, covariance: Floats, regressors: Floats, observed: float, noise: float, drift: Floats
 ) -> None:

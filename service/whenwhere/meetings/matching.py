@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from whenwhere.compiling import LEAN
+from whenwhere.compiling import LEAN, kernel
 from whenwhere.meetings.friends import END_OF_ID
 from whenwhere.meetings.grid import Grid, anyone_near, mark
 from whenwhere.places.sphere import point
@@ -39,7 +38,7 @@ class Reach(NamedTuple):
     presence_s: float
 
 
-@njit(cache=True)
+@kernel
 def identify(stays: Any, slots: Ints, ids: Text, seeds: Ints) -> None:
     """Fill in whose each stay is, from ids that each end in `END_OF_ID`, and where each lone one is anchored."""
     position = 0
@@ -50,14 +49,14 @@ def identify(stays: Any, slots: Ints, ids: Text, seeds: Ints) -> None:
             stay["x"], stay["y"], stay["z"] = point(stay["lat"], stay["lon"])
 
 
-@njit(cache=True)
+@kernel
 def index(stays: Any, slots: Ints, chains: Ints, grid: Grid, reach: Reach) -> None:
     for slot in slots:
         _link(stays, chains, slot)
         _mark(stays[slot], grid, reach)
 
 
-@njit(cache=True)
+@kernel
 def match(
     stays: Any,
     held: Flags,

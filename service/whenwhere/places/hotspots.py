@@ -1,8 +1,8 @@
 """The public places of each region where people have lately been meeting."""
 
 import numpy as np
-from numba import njit
 
+from whenwhere.compiling import kernel
 from whenwhere.forecast.history import Records
 from whenwhere.forecast.model import HOTSPOT
 from whenwhere.places.keys import centre
@@ -23,7 +23,7 @@ def warmed(hotspots: bytes, place: int, time_s: float, members: int) -> bytes:
     return rows.tobytes()
 
 
-@njit(cache=True)
+@kernel
 def _warm(rows_and_blank: Records, place: int, time_s: int, members: int) -> Records:
     rows, count = rows_and_blank.copy(), len(rows_and_blank) - 1
     heat = rows["heat"] * np.exp2(-np.maximum(time_s - rows["time"].astype(np.int64), 0) / HALF_LIFE_S)

@@ -6,13 +6,13 @@ Song, Qu, Blumm and Barabási, "Limits of Predictability in Human Mobility", Sci
 import math
 
 import numpy as np
-from numba import njit
 
+from whenwhere.compiling import kernel
 from whenwhere.predictability.labels import Labels
 from whenwhere.predictability.suffix_tree import suffix_tree
 
 
-@njit(cache=True)
+@kernel
 def uncorrelated_entropy(visits: Labels) -> tuple[float, int]:
     """−Σp·log₂p over places, and the number of places."""
     counts = np.zeros(len(visits), np.uint32)
@@ -28,7 +28,7 @@ def uncorrelated_entropy(visits: Labels) -> tuple[float, int]:
     return entropy / len(visits), len(visits) - places_visited[0]
 
 
-@njit(cache=True)
+@kernel
 def real_entropy(visits: Labels) -> float:
     """The Lempel-Ziv estimate n·log₂n / ΣΛᵢ. Λᵢ − 1 is the longest run from i that also fits before i."""
     parent, depth = suffix_tree(visits)
@@ -44,7 +44,7 @@ def real_entropy(visits: Labels) -> float:
     return float(len(visits) * math.log2(len(visits)) / total)
 
 
-@njit(cache=True)
+@kernel
 def fano_bound(entropy: float, places: int) -> float:
     """The best accuracy Π that any predictor can reach: S = H(Π) + (1 − Π)·log₂(N − 1).
 

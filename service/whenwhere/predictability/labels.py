@@ -3,14 +3,15 @@
 from typing import TypeAlias
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from whenwhere.compiling import kernel
 
 Labels: TypeAlias = NDArray[np.uint32]
 """For each position, the first position that holds the same thing. Unsigned, as numba then indexes faster."""
 
 
-@njit(cache=True)
+@kernel
 def table_bits(entries: int) -> int:
     """The size of a hash table that stays under a quarter full, as a power of two."""
     bits = 4
@@ -19,18 +20,18 @@ def table_bits(entries: int) -> int:
     return bits
 
 
-@njit(cache=True)
+@kernel
 def home_slot(key: int, bits: int) -> np.uint64:
     """Fibonacci hashing."""
     return np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - bits)
 
 
-@njit(cache=True)
+@kernel
 def next_slot(slot: np.uint64, bits: int) -> np.uint64:
     return (slot + np.uint64(1)) & np.uint64((1 << bits) - 1)
 
 
-@njit(cache=True)
+@kernel
 def label(keys: NDArray[np.int64]) -> Labels:
     """
     >>> label(np.array([70, 50, 70, 90, 50])).tolist()
@@ -50,7 +51,7 @@ def label(keys: NDArray[np.int64]) -> Labels:
     return labels
 
 
-@njit(cache=True)
+@kernel
 def lengthen(runs: Labels, visits: Labels, length: int) -> Labels:
     """Labels of the runs of `length` + 1 visits, from those of the runs of `length`."""
     keys = np.empty(len(runs) - 1, np.int64)

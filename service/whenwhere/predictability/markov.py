@@ -1,12 +1,12 @@
 """How often an order-2 Markov chain names a person's next place."""
 
 import numpy as np
-from numba import njit
 
+from whenwhere.compiling import kernel
 from whenwhere.predictability.labels import Labels, lengthen
 
 
-@njit(cache=True)
+@kernel
 def markov_accuracy(visits: Labels) -> float:
     """Predict each visit from the third on, then learn it. Needs three visits.
 
@@ -33,7 +33,7 @@ def markov_accuracy(visits: Labels) -> float:
     return hits / (n - 2)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _count(counts: Labels, run: int, order: int, position: int) -> np.uint64:
     counts[run, order] += 1
     return np.uint64(counts[run, order]) << np.uint64(32) | np.uint64(position)

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from whenwhere.compiling import kernel
 from whenwhere.messages.outputs import Predictability
 from whenwhere.predictability.curve import AccuracyCurve
 from whenwhere.predictability.entropy import fano_bound, real_entropy, uncorrelated_entropy
@@ -37,7 +37,7 @@ def measure(places: NDArray[np.int64], curve: AccuracyCurve) -> Predictability:
     }
 
 
-@njit(cache=True)
+@kernel
 def _measure(places: NDArray[np.int64]) -> tuple[float, float, float, float, float]:
     if not len(places):
         return 0.0, 0.0, 0.0, 1.0, 0.0

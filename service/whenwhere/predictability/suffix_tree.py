@@ -5,12 +5,12 @@ here, not a substring, so that each position adds one entry to one hash table.
 """
 
 import numpy as np
-from numba import njit
 
+from whenwhere.compiling import kernel
 from whenwhere.predictability.labels import Labels, home_slot, next_slot, table_bits
 
 
-@njit(cache=True)
+@kernel
 def suffix_tree(visits: Labels) -> tuple[Labels, Labels]:
     """Suffix i shares `depth[i]` visits with suffix `parent[i]`, the earliest to share that many.
 

@@ -3,9 +3,8 @@
 from math import exp, hypot, log
 
 import numpy as np
-from numba import njit
 
-from whenwhere.compiling import FAST
+from whenwhere.compiling import FAST, kernel
 from whenwhere.forecast.adaptive.coefficients import Coefficients, Floats, Weight
 from whenwhere.forecast.adaptive.evidence import (
     END,
@@ -60,7 +59,7 @@ def likely_company(situation: Situation, friends: Friends, weights: Floats) -> l
     return [(friend, 1 / (1 + exp(min(-score, 700)))) for score, friend in known[:LISTED]]
 
 
-@njit(cache=True, **FAST)
+@kernel(**FAST)
 def _features(records: Records, ties: Floats, here: int, at: int, size: int) -> Floats:
     rows, seq, total, start = np.zeros(len(ties), FEATURES), 0.0, 0.5, 0
     around = map_around(here)

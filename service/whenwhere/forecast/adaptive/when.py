@@ -3,8 +3,8 @@
 from datetime import datetime
 
 import numpy as np
-from numba import njit
 
+from whenwhere.compiling import kernel
 from whenwhere.forecast import kalman
 from whenwhere.forecast.adaptive.when_clock import local_h, personal_days, personal_hours, wind
 from whenwhere.forecast.adaptive.when_features import TYPICAL_LOG_GAP, describe
@@ -55,12 +55,12 @@ def utc_offset_s(situation: Situation) -> float:
     return offset.total_seconds() if offset else 0.0
 
 
-@njit(cache=True)
+@kernel
 def usual_log_gap(regression: Floats, features: Floats) -> float:
     return float(regression[0] + kalman.predict(regression[1:], features))
 
 
-@njit(cache=True)
+@kernel
 def effect_values(features: Floats, expected: float) -> Floats:
     """The values of `EFFECTS`."""
     values = np.empty(len(features) + 2)
@@ -71,7 +71,7 @@ def effect_values(features: Floats, expected: float) -> Floats:
     return values
 
 
-@njit(cache=True)
+@kernel
 def _log_rates(baseline: Floats, effects: Floats, features: Floats, expected: float) -> Floats:
     values, log_rates = effect_values(features, expected), np.empty(STRETCHES)
     for i in range(STRETCHES):

@@ -5,8 +5,8 @@ person tends to meet, and all but stops while they sleep.
 """
 
 import numpy as np
-from numba import njit
 
+from whenwhere.compiling import kernel
 from whenwhere.forecast.kalman import Floats
 
 WEEK_H = 168
@@ -20,19 +20,19 @@ WEEKEND_PRIOR_DAYS = 3.0
 WEEKDAY_PRIOR_DAYS = 6.0
 
 
-@njit(cache=True)
+@kernel
 def local_h(time_s: float, offset_s: float) -> float:
     """Local hours since a Monday midnight; the epoch was a Thursday."""
     return (time_s + offset_s) / 3600 + 72
 
 
-@njit(cache=True)
+@kernel
 def day_number(hour: int) -> int:
     """Modulo 7 this is the weekday, from Monday."""
     return (hour - DAY_STARTS_H) // 24
 
 
-@njit(cache=True)
+@kernel
 def personal_hours(usual: Floats, counts: Floats) -> Floats:
     """The population's weights of the 24 hours, drawn towards a person's own counts."""
     total, weights = usual.sum(), np.empty(24)
@@ -44,7 +44,7 @@ def personal_hours(usual: Floats, counts: Floats) -> Floats:
     return weights
 
 
-@njit(cache=True)
+@kernel
 def personal_days(usual: Floats, counts: Floats) -> Floats:
     """Likewise for the 7 days: first the weekend against the working week, then each day by itself."""
     weights: Floats = usual * (counts.sum() / usual.sum())
@@ -57,12 +57,12 @@ def personal_days(usual: Floats, counts: Floats) -> Floats:
     return weights
 
 
-@njit(cache=True)
+@kernel
 def _around(by_hour: Floats, hour: int) -> float:
     return float(0.5 * by_hour[hour] + 0.25 * (by_hour[hour - 1] + by_hour[(hour + 1) % 24]))
 
 
-@njit(cache=True)
+@kernel
 def _to_percentages(weights: Floats) -> None:
     """Whole percentages of the mean, which are short in JSON; never zero, so the clock never quite stops."""
     scale = 100 * len(weights) / weights.sum()
@@ -70,7 +70,7 @@ def _to_percentages(weights: Floats) -> None:
         weights[i] = max(np.rint(weights[i] * scale), 1.0)
 
 
-@njit(cache=True)
+@kernel
 def wind(hours: Floats, days: Floats) -> Floats:
     """The clock's reading at each of the 169 hour marks of a week. A whole week takes 168 hours on it too."""
     clock = np.zeros(WEEK_H + 1)
@@ -82,7 +82,7 @@ def wind(hours: Floats, days: Floats) -> Floats:
     return clock
 
 
-@njit(cache=True)
+@kernel
 def reading(clock: Floats, time_h: float) -> float:
     """What the clock shows at a `local_h`."""
     whole = int(np.floor(time_h))
@@ -90,7 +90,7 @@ def reading(clock: Floats, time_h: float) -> float:
     return float(whole - hour + clock[hour] + (time_h - whole) * (clock[hour + 1] - clock[hour]))
 
 
-@njit(cache=True)
+@kernel
 def time_of(clock: Floats, shown: float) -> float:
     """The inverse of `reading`."""
     rest, hour = shown % WEEK_H, 0

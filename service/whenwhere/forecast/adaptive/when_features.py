@@ -3,8 +3,8 @@
 from math import cos, log, log1p, pi, radians
 
 import numpy as np
-from numba import njit
 
+from whenwhere.compiling import kernel
 from whenwhere.forecast.adaptive.when_clock import day_number, local_h
 from whenwhere.forecast.history import MEETING, Records
 from whenwhere.forecast.kalman import Floats
@@ -42,7 +42,7 @@ FADED_S = 7 * 86_400
 _WEEK, _MONTH, _SEASON = (0.5 ** (np.arange(1000) / half_life) for half_life in (7, 30, 100))
 
 
-@njit(cache=True)
+@kernel
 def describe(history: Records, offset_s: float, friends: int) -> tuple[Floats, Floats, Floats]:
     """The `FEATURES` at the last meeting of `history`, meetings by hour, and meeting days by weekday."""
     end = len(history)
@@ -59,7 +59,7 @@ def describe(history: Records, offset_s: float, friends: int) -> tuple[Floats, F
     return features, hours, days
 
 
-@njit(cache=True)
+@kernel
 def _last_day(history: Records) -> tuple[float, float, float]:
     meetings = company = check_ins = 0.0
     for record in history[::-1]:
@@ -75,7 +75,7 @@ def _last_day(history: Records) -> tuple[float, float, float]:
     return meetings, company, check_ins
 
 
-@njit(cache=True)
+@kernel
 def _meetings(history: Records, shift_s: int, hours: Floats, days: Floats) -> tuple[tuple[float, float, float], float]:
     """Counts of earlier meetings, and by how much the log gaps after this place exceeded the others."""
     now = history[-1]
@@ -102,7 +102,7 @@ def _meetings(history: Records, shift_s: int, hours: Floats, days: Floats) -> tu
     return (week, month, near), (total_here - count_here * mean) / (count_here + 2)
 
 
-@njit(cache=True)
+@kernel
 def _check_ins(history: Records, shift_s: int, hours: Floats) -> tuple[tuple[float, ...], float]:
     """Counts of check-ins, and the share of the person's active days that they spent in this city."""
     now = history[-1]
@@ -126,28 +126,28 @@ def _check_ins(history: Records, shift_s: int, hours: Floats) -> tuple[tuple[flo
     return (week, season, known_days, float(visits)), days_near / max(days, 1)
 
 
-@njit(cache=True)
+@kernel
 def _hour(record: np.void, shift_s: int) -> int:
     return int((np.int64(record["time"]) + shift_s) // 3600)
 
 
-@njit(cache=True)
+@kernel
 def _day(record: np.void, shift_s: int) -> int:
     return int(day_number(_hour(record, shift_s)))
 
 
-@njit(cache=True)
+@kernel
 def _faded(table: Floats, age_days: int) -> float:
     return float(table[min(age_days, len(table) - 1)])
 
 
-@njit(cache=True)
+@kernel
 def _surroundings(place: int) -> tuple[float, float, float]:
     lat, lon = centre(place)
     return lat, lon, cos(radians(lat))
 
 
-@njit(cache=True)
+@kernel
 def _is_near(place: int, lat: float, lon: float, narrowing: float) -> bool:
     other_lat, other_lon = centre(place)
     east = min(abs(other_lon - lon), 360 - abs(other_lon - lon)) * narrowing

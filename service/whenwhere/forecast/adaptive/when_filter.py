@@ -10,8 +10,8 @@ from math import log
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numba import njit
 
+from whenwhere.compiling import kernel
 from whenwhere.forecast import kalman
 from whenwhere.forecast.model import MIN_GAP_H, Filter
 
@@ -49,12 +49,12 @@ def advance(state: Filter, dynamics: Dynamics, gap_h: float | None, usual: float
     return float(expected(dynamics.theta, level, phi, deviation, error, usual))
 
 
-@njit(cache=True)
+@kernel
 def first(phi: float, level_variance: float, usual: float) -> Memory:
     return 0.0, short(phi, 1e4), short(level_variance, 1e6), 0.0, PHI_VARIANCE, 0.0, 0.0, short(usual, 1e3)
 
 
-@njit(cache=True)
+@kernel
 def step(theta: float, drift: float, log_gap: float, next_usual: float, *memory: float) -> Memory:
     level, phi, a, b, c, deviation, error, usual = memory
     next_error = log_gap - expected(theta, level, phi, deviation, error, usual)
@@ -73,12 +73,12 @@ def step(theta: float, drift: float, log_gap: float, next_usual: float, *memory:
     )
 
 
-@njit(cache=True)
+@kernel
 def expected(theta: float, level: float, phi: float, deviation: float, error: float, usual: float) -> float:
     return min(max(usual + level + phi * deviation - theta * error, LOG_GAP_RANGE[0]), LOG_GAP_RANGE[1])
 
 
-@njit(cache=True)
+@kernel
 def short(value: float, steps_per_unit: float) -> float:
     """Rounded, so that it takes few characters in JSON. Adding zero turns -0.0 into 0.0."""
     return float(np.rint(value * steps_per_unit) / steps_per_unit + 0.0)

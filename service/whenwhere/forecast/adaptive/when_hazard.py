@@ -4,8 +4,8 @@ meeting, measured on the person's clock: a piecewise exponential model."""
 from math import exp, expm1, log1p
 
 import numpy as np
-from numba import njit
 
+from whenwhere.compiling import kernel
 from whenwhere.forecast.adaptive.when_clock import WEEK_H, reading, time_of
 from whenwhere.forecast.kalman import Floats
 from whenwhere.forecast.model import MIN_GAP_H
@@ -20,7 +20,7 @@ QUANTILES = (0.5, 0.1, 0.9)
 HORIZONS_H = tuple(horizon_s / 3600 for horizon_s in HORIZONS_S.values())
 
 
-@njit(cache=True)
+@kernel
 def outlook(log_rates: Floats, clock: Floats, at_h: float, waited_h: float) -> Floats:
     """The `QUANTILES` of the further wait in hours, then the chances within `HORIZONS_H`.
 
@@ -43,7 +43,7 @@ def outlook(log_rates: Floats, clock: Floats, at_h: float, waited_h: float) -> F
     return answers
 
 
-@njit(cache=True)
+@kernel
 def _chance(starts: Floats, rates: Floats, shown: float) -> float:
     """Of a meeting by the time the clock shows this."""
     hazard = 0.0
@@ -52,7 +52,7 @@ def _chance(starts: Floats, rates: Floats, shown: float) -> float:
     return -expm1(-hazard)
 
 
-@njit(cache=True)
+@kernel
 def _reached(starts: Floats, rates: Floats, chance: float) -> float:
     """The inverse of `_chance`."""
     hazard = -log1p(-chance)

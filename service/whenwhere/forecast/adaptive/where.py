@@ -7,12 +7,11 @@ from math import exp
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from whenwhere.compiling import FAST, INLINED
+from whenwhere.compiling import FAST, INLINED, kernel
 from whenwhere.forecast.adaptive.coefficients import Floats
 from whenwhere.forecast.adaptive.evidence import Friends
 from whenwhere.forecast.adaptive.where_features import PlaceWeights, features
@@ -50,7 +49,7 @@ def candidates(situation: Situation, friends: Friends) -> Candidates:
     return Candidates(tallies, features(tallies, hour))
 
 
-@njit(cache=True, **FAST)
+@kernel(**FAST)
 def rank(
     tallies: Records, rows: Floats, weights: Floats, within_a_day: float, top: int
 ) -> tuple[NDArray[np.int64], Floats, NDArray[np.uint8]]:

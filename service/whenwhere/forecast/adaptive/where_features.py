@@ -4,11 +4,10 @@ from math import log, sqrt
 from typing import TypeAlias
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from whenwhere.compiling import FAST, INLINED
+from whenwhere.compiling import FAST, INLINED, kernel
 from whenwhere.forecast.adaptive.coefficients import Coefficients, Floats, Weight
 from whenwhere.forecast.adaptive.evidence import map_around, offset_km
 from whenwhere.forecast.history import Records
@@ -78,7 +77,7 @@ _WEEKEND_H = 4 * 24 + 17, 7 * 24
 _TYPICAL_GAP_H = 24
 
 
-@njit(cache=True, **FAST)
+@kernel(**FAST)
 def features(tallies: Records, hour_of_week: int) -> Floats:
     """A row for each tally, and a last one for "none of these"."""
     count = len(tallies)

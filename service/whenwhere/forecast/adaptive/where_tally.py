@@ -3,11 +3,10 @@
 from math import exp2
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from whenwhere.compiling import FAST, INLINED
+from whenwhere.compiling import FAST, INLINED, kernel
 from whenwhere.forecast.adaptive.coefficients import Floats
 from whenwhere.forecast.adaptive.evidence import DAY_S, END, HOUR_S, LAST_SEQ, STANDING, WEEK_S, age_of, fade
 from whenwhere.forecast.companions import strength
@@ -31,7 +30,7 @@ _OUTING_S = 4 * HOUR_S
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15 - (1 << 64)
 
 
-@njit(cache=True, **FAST)
+@kernel(**FAST)
 def tally(
     history: Records, friends: Records, ties: Floats, hotspots: Records, here: int, at: int, hour: int
 ) -> Records:
