@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from tests.support.data import DEFAULT_DATA
 from tests.support.servers import Kafka, Redis
+from tests.support.service import Service
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -36,3 +37,9 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"no real data sets in {folder}; set TEST_DATA to their folder")
     return folder.resolve()
+
+
+@pytest.fixture
+def service(kafka, redis_server, tmp_path):
+    with Service(kafka.address, redis_server.url, tmp_path) as deployment:
+        yield deployment

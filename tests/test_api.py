@@ -55,6 +55,7 @@ def test_a_friendship_can_end_between_feeds():
     engine.befriend({"user_id": "a", "friend_id": "b"})
     assert len(engine.feed([visit("a", 1.3e9), visit("b", 1.3e9)]).predictions) == 2
     engine.befriend({"user_id": "a", "friend_id": "b", "active": False})
+    assert [(p["cause"], p["with"]) for p in engine.feed([]).predictions] == [("friends", [])] * 2
     assert engine.feed([visit("a", 1.4e9), visit("b", 1.4e9)]).predictions == []
 
 

@@ -53,12 +53,15 @@ class Engine:
         return rejections
 
     def feed(self, check_ins: Data) -> Result:
-        """Apply these check-ins in time order, after all that were fed before."""
+        """Apply these check-ins in time order, after all that were fed before.
+
+        The predictions include the revisions that changes of friends have called for since the last call.
+        """
         if self._finished:
             raise UserError("this engine has finished; make a new one")
         accepted, rejections = read_check_ins(check_ins, self._dialect, time.time() + self._settings.future_s)
         result = Result([], [], rejections)
-        for start in range(0, len(accepted), BATCH):
+        for start in range(0, len(accepted) or 1, BATCH):
             output = self._replay.feed(accepted[start : start + BATCH])
             result.meetings.extend(output.meetings)
             result.predictions.extend(output.predictions)
@@ -67,7 +70,7 @@ class Engine:
     def finish(self) -> Result:
         """End the meetings that are still open. Nothing can be fed afterwards."""
         self._finished = True
-        output = self._replay.finish()
+        output = self._replay.finish(time.time())
         return Result(output.meetings, output.predictions, [])
 
     def predictability(self) -> dict[str, Predictability]:

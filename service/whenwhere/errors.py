@@ -1,5 +1,13 @@
-"""The one kind of error that is shown to a person as a single line."""
+"""The errors that are shown to a person as a single line."""
 
 
 class UserError(Exception):
     """Something the operator can put right. The message names the cause and the remedy."""
+
+
+class InvalidMessage(ValueError):
+    """`cause` is one of a few fixed words, for counting; the text is for a person and quotes no input."""
+
+    def __init__(self, cause: str, reason: str) -> None:
+        super().__init__(reason)
+        self.cause = cause

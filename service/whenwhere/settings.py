@@ -62,8 +62,8 @@ class ModelSettings(Settings):
     """A file written by `whenwhere fit`, in place of the shipped weights."""
     top_places: int = Field(default=20, ge=1, le=100)
     """Places in each prediction."""
-    min_visitors: int = Field(default=3, ge=1, le=16)
-    """A place new to a person is listed only once this many people have been there."""
+    min_visitors: int = Field(default=5, ge=1, le=16)
+    """A place new to a person is listed only if this many people have been there, and never for under four."""
     history_visits: int = Field(default=1000, ge=3, le=100_000)
     """Check-ins kept for each person."""
     paper_fit_gaps: int = Field(default=20, ge=10)
@@ -129,11 +129,16 @@ class WebSettings(Settings):
     """Map tiles, as https://host/{z}/{x}/{y}.png. That server learns which areas are viewed."""
 
 
-class WorkerSettings(EngineSettings, WebSettings, PublisherSettings):
-    idle_days: float = Field(default=400, gt=0)
-    """A person's state expires this long after its last change."""
+class ErasureSettings(ServerSettings):
+    """For those who look people up among the erased."""
+
     erasure_key: SecretStr | None = None
     """Key for the hashes of erased ids. Default: a random one, kept in Redis."""
+
+
+class WorkerSettings(ErasureSettings, EngineSettings, WebSettings, PublisherSettings):
+    idle_days: float = Field(default=400, gt=0)
+    """A person's state expires this long after its last change."""
     session_timeout_s: float = Field(default=6, ge=1)
     """A silent worker loses its partitions after this time."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"

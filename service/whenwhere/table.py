@@ -37,6 +37,10 @@ class Table(dict[_K, bytes], Generic[_K]):
     def put(self, key: _K, value: bytes) -> None:
         self[key] = self._changed[key] = value
 
+    def put_all(self, values: Mapping[_K, bytes]) -> None:
+        self.update(values)
+        self._changed.update(values)
+
     def flush(self) -> Writes:
         """Hand over the changes, which must be stored before the table is next read."""
         changed, self._changed = self._changed, {}

@@ -8,7 +8,8 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 from itertools import chain
-from urllib.request import urlopen
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
 
 import pytest
 from click.testing import CliRunner
@@ -95,6 +96,18 @@ def test_files_are_played_whole_with_the_settings_given(tmp_path):
         shown = read_until(process, f" {predictions} predictions")
         process.terminate()
     assert f"So far {len(check_ins):,} check-ins" in shown
+
+
+def test_the_token_guards_personal_data():
+    with demo(environment={"WHENWHERE_WEB_TOKEN": "a secret"}) as process:
+        shown = read_until(process, "Live page")
+        url = re.search(r"http://\S+", shown)[0] + "api/meetings.geojson"
+        with pytest.raises(HTTPError, match="401"):
+            urlopen(url)
+        with urlopen(Request(url, headers={"Authorization": "Bearer a secret"})) as response:
+            assert response.status == 200
+        process.terminate()
+        assert "a secret" not in shown + process.stdout.read()
 
 
 def test_seconds_end_it_all():

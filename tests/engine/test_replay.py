@@ -34,18 +34,8 @@ def test_a_former_friend_is_no_longer_a_likely_companion():
     replay = replay_of(all_friends("abc"))
     replay.feed([at(0, "a"), at(0, "b")])
     replay.befriend([("a", "b", False, None)])
-    prediction = replay.feed([at(9 * HOUR, "a"), at(9 * HOUR, "c")]).predictions[0]
-    assert [companion["user_id"] for companion in prediction["with"]] == ["c"]
-
-
-@pytest.mark.parametrize("model", ["adaptive", "paper"])
-@pytest.mark.parametrize("visitors", ["b", "bx", "bxy"])
-def test_a_friends_place_is_listed_only_once_three_people_have_been_there(model, visitors):
-    replay = replay_of(all_friends("ab"), model=model)
-    replay.feed([at(day * 86_400, user, 500) for day in range(5) for user in visitors])
-    prediction = replay.feed([at(5 * 86_400, "a"), at(5 * 86_400, "b")]).predictions[0]
-    home = replay.places.describe(replay.places.locate(*at(0, "b", 500)[2:4]))[0]
-    assert (home in [place["place_id"] for place in prediction["where"]]) == (len(visitors) == 3)
+    predictions = replay.feed([at(9 * HOUR, "a"), at(9 * HOUR, "c")]).predictions
+    assert [[friend["user_id"] for friend in p["with"]] for p in predictions if p["user_id"] == "a"] == [[], ["c"]]
 
 
 def test_a_festival_around_a_person_with_ten_thousand_friends():

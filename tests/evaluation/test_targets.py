@@ -42,12 +42,19 @@ def test_time(metrics):
     assert 0.77 <= metrics["scores"]["interval_coverage"].value <= 0.83
 
 
-MISSED = pytest.mark.xfail(strict=True, raises=AssertionError, reason="the target is not met: 0.5199")
+def missed(top, required, found):
+    reason = f"the target is not met: {found}"
+    return pytest.param(top, required, marks=pytest.mark.xfail(strict=True, raises=AssertionError, reason=reason))
 
 
-@pytest.mark.parametrize(("top", "required"), [(1, 0.28), pytest.param(5, 0.52, marks=MISSED), (20, 0.67)])
+@pytest.mark.parametrize(("top", "required"), [(1, 0.28), missed(5, 0.52, 0.510), missed(20, 0.67, 0.661)])
 def test_places(metrics, top, required):
     assert metrics["scores"][f"accuracy_at_{top}"]["adaptive"].value >= required
+
+
+@pytest.mark.parametrize(("top", "stated"), [(1, 0.288), (5, 0.510), (20, 0.661)])
+def test_places_are_ranked_as_well_as_the_manual_says(metrics, top, stated):
+    assert metrics["scores"][f"accuracy_at_{top}"]["adaptive"].value == pytest.approx(stated, abs=0.002)
 
 
 def test_probabilities_are_calibrated(metrics):

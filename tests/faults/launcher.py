@@ -142,7 +142,8 @@ def _wrap_sender(controls):
             await send(self, messages[:half])
             controls.reach(stage, "half-sent")
             messages = messages[half:]
-        await send(self, messages)
+        offsets = await send(self, messages)
         controls.reach(stage, "sent")
+        return offsets
 
     Sender.send = sending

@@ -133,7 +133,7 @@ class Scene(Service):
         assert counts["meetings"] == len({meeting["meeting_id"] for meeting in expected.meetings})
         assert sum(count for name, count in counts.items() if name.startswith("rejected_")) == self.invalid
         assert len({json.dumps(message) for message in self.messages("rejected")}) == self.invalid
-        assert len(self.redis.keys(self.store.keys.table("visitors:*"))) > 1, "only one detector was in play"
+        assert len(self.redis.keys(self.store.keys.table("stays:*"))) > 1, "only one detector was in play"
         latest = Counter(prediction["user_id"] for prediction in expected.predictions)
         wait_until(lambda: self.last_seqs() == latest, "each person's latest prediction to be their last", 30)
 

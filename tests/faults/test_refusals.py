@@ -100,7 +100,7 @@ def test_worker_with_other_settings_is_refused_and_disturbs_nobody(scene, runnin
         ("places", "venues", "places is 'venues' but was 'cells'"),
         ("stops", stops, "stops is "),
         ("model", "paper", "model is 'paper' but was 'adaptive'"),
-        ("min_visitors", 5, "min_visitors is 5 but was 3"),
+        ("min_visitors", 9, "min_visitors is 9 but was 5"),
         ("erasure_key", "another-secret", "erasure_key is "),
     ]:
         line = last_words(scene.start_worker(**{setting: value}))

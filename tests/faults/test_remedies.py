@@ -106,8 +106,11 @@ def test_rebuild_after_lost_data(scene):
     rebuilt = scene.command("rebuild", "--yes")
     assert rebuilt.returncode == 0, rebuilt.stderr
     assert f"checkins holds {scene.total:,} messages, the oldest written at 20" in rebuilt.stdout
+    assert set(scene.last_seqs().values()) == {None}
     scene.start_worker()
-    scene.check()
+    scene.finish()
+    assert {user: scene.person(user)["filter"] for user in scene.last_seqs()} == scene.backlog.expected.filters
+    assert dict(scene.records("predictions")) == {user: scene.person(user)["prediction"] for user in scene.last_seqs()}
 
 
 def test_rebuild_under_new_settings_keeps_erased_people_erased_and_leaves_other_prefixes_alone(scene):
@@ -192,8 +195,7 @@ def test_topics_are_created_with_their_stated_retention_and_publish_stamps_the_p
     asked = scene.admin.describe_configs([ConfigResource("topic", scene.topic_prefix + name) for name in stated])
     configs = {topic.name.removeprefix(scene.topic_prefix): config.result() for topic, config in asked.items()}
     assert {name: int(config["retention.ms"].value) for name, config in configs.items()} == stated
-    assert configs["predictions"]["cleanup.policy"].value == "compact,delete"
-    assert configs["friendships"]["cleanup.policy"].value == "delete"
+    assert {config["cleanup.policy"].value for config in configs.values()} == {"delete"}
     newest = scene.admin.list_offsets(dict.fromkeys(scene.partitions("checkins"), OffsetSpec.max_timestamp()))
     assert min(found.result().timestamp for found in newest.values()) >= began_ms
 

@@ -1,8 +1,11 @@
+import json
+
 import pytest
 
 from whenwhere.errors import UserError
 from whenwhere.files.dialect import make_dialect
 from whenwhere.files.friendships import read_friendships
+from whenwhere.messages.inputs import parse_friendship
 
 
 @pytest.mark.parametrize("header", ["", "userid1 userid2\n", "Source Target\n", "# FromNodeId ToNodeId\n"])
@@ -23,3 +26,41 @@ def test_active_and_time_are_optional_in_each_row(save):
 def test_unknown_columns_are_not_guessed(save, text):
     with pytest.raises(UserError, match=r"no column for .*friend_id"):
         read_friendships(save(text))
+
+
+@pytest.mark.parametrize(
+    ("column", "standing", "denying"),
+    [
+        ("status", ["accepted", "Active", ""], ["blocked", "PENDING", "request_pending", "declined"]),
+        ("Friendship State", ["confirmed"], ["requested"]),
+        ("is_active", ["true", "1", "NULL"], ["false", "0"]),
+        ("isBlocked", ["f", ""], ["t"]),
+        ("accepted", ["yes"], ["no"]),
+        ("deleted_at", ["", "\\N"], ["2024-05-17"]),
+        ("accepted_at", ["2024-05-17"], ["", "NULL"]),
+        ("action", ["add", "anything"], ["unfriend", "friend.removed"]),
+    ],
+)
+def test_files_and_the_topic_agree_on_what_denies_a_friendship(save, column, standing, denying):
+    for value in standing + denying:
+        expected = ("a", "b", value in standing, None)
+        assert read_friendships(save(f"user_id,friend_id,{column}\na,b,{value}\n")) == ([expected], [])
+        assert parse_friendship(json.dumps({"user_id": "a", "friend_id": "b", column: value}).encode()) == expected
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"is_active": False}, {"isActive": 0}, {"active": True, "status": "blocked"}, {"accepted_at": None}],
+    ids=str,
+)
+def test_one_denial_outweighs_all_else(fields):
+    message = {"user_id": "a", "friend_id": "b"} | fields
+    assert parse_friendship(json.dumps(message).encode()) == ("a", "b", False, None)
+    assert read_friendships([message]) == ([("a", "b", False, None)], [])
+
+
+@pytest.mark.parametrize("status", ["2", "1", "not accepted", "abgelehnt"])
+def test_a_status_that_is_not_understood_makes_no_friends(save, status):
+    accepted, [rejected] = read_friendships(save(f"user_id,friend_id,status\na,b,{status}\na,c,accepted\n"))
+    assert accepted == [("a", "c", True, None)]
+    assert rejected["reason"].startswith("status: should be a word")

@@ -88,7 +88,10 @@ def test_a_check_in_sent_again_at_any_later_moment_changes_nothing(check_ins, ra
     outputs = once.feed(check_ins), twice.feed(repeated)
     assert outputs[0].meetings == outputs[1].meetings
     # Rankings read the ends of friends' logs as appended, where a repeat stands until the log is next tidied.
-    own = [[prediction | {"where": None, "with": None} for prediction in output.predictions] for output in outputs]
+    own = [
+        [prediction | {"id": None, "where": None, "with": None} for prediction in output.predictions]
+        for output in outputs
+    ]
     assert own[0] == own[1]
     assert twice.finish() == once.finish()
     assert list(twice.people()) == list(once.people())

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whenwhere.messages.inputs import CAUSES, InvalidMessage, parse_check_in, parse_erasure, parse_friendship
+from whenwhere.errors import InvalidMessage
+from whenwhere.messages.inputs import CAUSES, parse_check_in, parse_erasure, parse_friendship
 
 NOW = 1_287_532_527
 

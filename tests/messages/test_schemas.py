@@ -6,7 +6,8 @@ from jsonschema import Draft202012Validator
 
 from whenwhere import Engine, EngineSettings
 from whenwhere.cli import main
-from whenwhere.messages.inputs import InvalidMessage, parse_check_in, parse_erasure, parse_friendship
+from whenwhere.errors import InvalidMessage
+from whenwhere.messages.inputs import parse_check_in, parse_erasure, parse_friendship
 from whenwhere.messages.schemas import schemas
 
 VALIDATORS = {topic: Draft202012Validator(schema) for topic, schema in schemas().items()}

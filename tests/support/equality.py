@@ -37,7 +37,8 @@ class Expected:
             ("meetings", self.meetings, _whole),
             ("predictions", self.predictions, _but_places),
         ]:
-            found = [essence(message) for message in service.messages(topic)]
+            found = [essence(message) for message in service.messages(topic) if not message.get("revision")]
+            expected = [message for message in expected if not message.get("revision")]
             assert sorted(set(found) if repeats_allowed else found) == sorted(map(essence, expected))
         assert {user: service.person(user)["filter"] for user in self.filters} == self.filters
         stale = f"{service.key_prefix}:state:stale:*"
@@ -50,4 +51,4 @@ def _whole(message):
 
 
 def _but_places(prediction):
-    return _whole(prediction | {"where": None, "with": None})
+    return _whole(prediction | {"id": None, "where": None, "with": None})

@@ -24,6 +24,7 @@ from confluent_kafka.admin import AdminClient
 HOST = "127.0.0.1"
 PATIENCE_S = 180
 CLUSTER_ID = "d2hlbndoZXJlLWthZmthMQ"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "whenwhere"
 KAFKA_POM = Path(__file__).with_name("kafka-pom.xml")
 
 _ports_given = set()
@@ -163,6 +164,10 @@ class Kafka(Server):
             # A killed broker cannot register again until its old session has ended.
             "broker.session.timeout.ms": 4000,
             "broker.heartbeat.interval.ms": 500,
+            # Retention and compaction act within a second, so that tests can scale days down.
+            "log.initial.task.delay.ms": 500,
+            "log.retention.check.interval.ms": 500,
+            "log.cleaner.backoff.ms": 500,
             "log.cleaner.dedupe.buffer.size": 8 << 20,
             "log.index.size.max.bytes": 1 << 20,
             **(config or {}),
@@ -206,8 +211,7 @@ def _java(main_class, *arguments, log_level):
 @cache
 def kafka_jars():
     """The folder of Kafka's jars, which Maven fetches into the user's cache on first use."""
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = caches / "whenwhere" / f"kafka-{hashlib.sha256(KAFKA_POM.read_bytes()).hexdigest()[:12]}"
+    folder = CACHE / f"kafka-{hashlib.sha256(KAFKA_POM.read_bytes()).hexdigest()[:12]}"
     if not (folder / "complete").exists():
         fetch = ["dependency:copy-dependencies", f"-DoutputDirectory={folder}"]
         subprocess.run(["mvn", "--batch-mode", "--quiet", "--file", KAFKA_POM, *fetch], check=True)

@@ -68,7 +68,8 @@ class Service:
         self.workers = []
         self._folder = folder
         self._consumer = Consumer(
-            self.kafka_config | {"group.id": name, "enable.partition.eof": True, "fetch.wait.max.ms": 10}
+            self.kafka_config
+            | {"group.id": name, "enable.partition.eof": True, "fetch.wait.max.ms": 10, "auto.offset.reset": "earliest"}
         )
 
     def __enter__(self):

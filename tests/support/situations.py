@@ -25,6 +25,7 @@ def situation(log, at, gap_h=None, zone=UTC, friends=None, hotspots=()):
         user_id="me",
         at=at,
         gap_h=gap_h,
+        meeting_place=int(history[-1]["place"]),
         place=int(history[-1]["place"]),
         zone=zone,
         start=at,
@@ -35,6 +36,7 @@ def situation(log, at, gap_h=None, zone=UTC, friends=None, hotspots=()):
         friend_count=5,
         friends=friends or {},
         hotspots=np.array([(place, int(at), 1.0) for place in hotspots], HOTSPOT),
+        is_withdrawn=lambda place: False,
     )
 
 

@@ -8,7 +8,10 @@ import click
 
 from whenwhere.errors import UserError
 
-_COMMANDS = "demo worker publish tail inspect status forget rebuild run evaluate study fit schemas".split()  # noqa: SIM905
+_COMMANDS = [
+    *("demo", "worker", "publish", "tail", "inspect", "export", "status", "forget", "rebuild", "migrate"),
+    *("run", "evaluate", "study", "fit", "schemas"),
+]
 
 
 class _Commands(click.Group):

@@ -31,7 +31,8 @@ def moment(flag: str, text: str) -> Decorator:
 
 
 def _valid_user(_: click.Context, __: click.Parameter, user: str) -> str:
-    from whenwhere.messages.inputs import InvalidMessage, parse_erasure
+    from whenwhere.errors import InvalidMessage
+    from whenwhere.messages.inputs import parse_erasure
 
     try:
         return parse_erasure({"user_id": user})

@@ -54,7 +54,8 @@ def _rows(state: "PersonState") -> Iterator[tuple[str, str]]:
         yield "meetings", "none yet, so there is no prediction"
         return
     when = prediction["when"]
-    yield "meetings", f"{prediction['seq']:,}, the last at {prediction['as_of']}"
+    last = "".join(f", the last at {meeting['time']}" for meeting in state["recent_meetings"][-1:])
+    yield "meetings", f"{prediction['seq']:,}{last}"
     yield "next meeting", when["time"] + (f" (80% from {when['p10']} to {when['p90']})" if when["p10"] else "")
     if when["within"]:
         yield "within", ", ".join(f"{horizon} {chance:.0%}" for horizon, chance in when["within"].items())

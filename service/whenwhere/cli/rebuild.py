@@ -1,7 +1,6 @@
 import click
 
 from whenwhere.cli.options import with_settings
-from whenwhere.errors import UserError
 from whenwhere.settings import ServerSettings
 
 
@@ -15,9 +14,10 @@ def command(yes: bool, settings: ServerSettings) -> None:
     """
     import asyncio
 
+    from whenwhere.client.last_records import withdraw_predictions
     from whenwhere.client.retained import describe_history
-    from whenwhere.client.status import workers_that_stay
-    from whenwhere.storage.meta import reset, stored_layout
+    from whenwhere.client.status import refuse_if_workers_run
+    from whenwhere.storage.meta import resetting, stored_layout
     from whenwhere.storage.store import open_store
     from whenwhere.streaming.connection import open_admin
 
@@ -25,14 +25,17 @@ def command(yes: bool, settings: ServerSettings) -> None:
         async with open_admin(settings) as admin:
             click.echo("\n".join(await describe_history(settings, admin)))
             for prefix in topic_prefixes:
-                if workers := await workers_that_stay(settings.model_copy(update={"topic_prefix": prefix}), admin):
-                    raise UserError(f"Workers still in the group: {workers}. Stop them all, then run this again.")
+                await refuse_if_workers_run(settings.model_copy(update={"topic_prefix": prefix}), admin)
 
-    with open_store(settings) as store:
+    with open_store(settings, older_too=True) as store:
         # The state may belong to a live service on other topics.
         built_from = stored_layout(store.redis, store.keys).get("topic_prefix", settings.topic_prefix)
         asyncio.run(check({settings.topic_prefix, built_from}))
         if not yes:
             click.confirm(f"Delete the state under {settings.key_prefix}: and rebuild from this?", abort=True)
-        reset(store.redis, store.keys)
-    click.echo("The state is deleted. Start the workers: they will read the topics from their beginnings.")
+        with resetting(store.redis, store.keys):
+            withdrawn = asyncio.run(withdraw_predictions(settings))
+    click.echo(
+        f"The state is deleted, and {withdrawn:,} predictions are withdrawn. "
+        "Start the workers: they will read the topics from their beginnings."
+    )

@@ -2,30 +2,40 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
 
 from whenwhere.client.publisher import open_publisher
-from whenwhere.client.status import input_spans
 from whenwhere.settings import PublisherSettings
-from whenwhere.storage.parcels import waiting
+from whenwhere.storage.parcels import DETECT, PREDICT, waiting
 from whenwhere.storage.progress import Progress
-from whenwhere.storage.store import open_store
-from whenwhere.streaming.connection import open_admin
+from whenwhere.storage.store import Store, open_store
 from whenwhere.streaming.topics import Topics
 
 
 async def erase(settings: PublisherSettings, user: str, wait_s: float) -> bool:
-    """Says whether the person was gone from Redis within `wait_s`. The request stands either way."""
-    async with open_publisher(settings) as publisher, open_admin(settings) as admin:
+    """Says whether Redis and `predictions` were rid of the person within `wait_s`. The request stands either way."""
+    async with open_publisher(settings) as publisher:
         with open_store(settings) as store:
-            await publisher.erasure(user)
-            spans = await input_spans(settings, admin)
-            ends = {tp: span.end for tp, span in spans.items() if tp.topic == Topics(settings).erasures}
-            deadline, rounds = time.monotonic() + wait_s, None
-            while time.monotonic() < deadline:
-                progress = Progress.load(store)
-                if rounds is None and all(progress.offsets.get(tp, 0) >= end for tp, end in ends.items()):
-                    rounds = progress.rounds
-                if rounds is not None and waiting(store).oldest_round >= rounds:
-                    return True
+            # Its own offset, since the topic's end stops short at any other producer's open transaction.
+            partition, offset = (Topics(settings).erasures, 0), await publisher.erasure(user)
+            deadline = time.monotonic() + wait_s
+            for _ in _until_applied(store, partition, offset):
+                if time.monotonic() >= deadline:
+                    return False
                 await asyncio.sleep(0.05)
-    return False
+    return True
+
+
+def _until_applied(store: Store, partition: tuple[str, int], offset: int) -> Iterator[None]:
+    while (progress := Progress.load(store)).offsets.get(partition, 0) <= offset:
+        yield
+    while waiting(store).rounds_done(progress.rounds) < progress.rounds:
+        yield
+    # The tombstone and the friends' revisions have been sent once the present outboxes have all been replaced.
+    unsent = _outboxes(store)
+    while unsent := unsent & _outboxes(store):
+        yield
+
+
+def _outboxes(store: Store) -> set[bytes]:
+    return {box for stage in (DETECT, PREDICT) for box in store.read_all(f"outbox:{stage}").values()}

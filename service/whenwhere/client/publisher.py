@@ -40,8 +40,10 @@ class Publisher:
         self._sent += len(check_ins)
         await self._sender.send((topic, i % partitions, None, _check_in(*check_in)) for i, check_in in numbered)
 
-    async def erasure(self, user: str) -> None:
-        await self._sender.send([(self._topics.erasures, 0, None, _json({"user_id": user}))])
+    async def erasure(self, user: str) -> int:
+        """Returns its offset in the first partition."""
+        [offset] = await self._sender.send([(self._topics.erasures, 0, None, _json({"user_id": user}))])
+        return offset
 
 
 @asynccontextmanager

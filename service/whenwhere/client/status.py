@@ -10,6 +10,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from typing_extensions import TypedDict
 
 from whenwhere.engine.scoring import accuracy
+from whenwhere.errors import UserError
 from whenwhere.messages.inputs import CAUSES
 from whenwhere.messages.outputs import iso
 from whenwhere.settings import ServerSettings
@@ -20,7 +21,7 @@ from whenwhere.streaming.connection import new_consumer
 from whenwhere.streaming.topics import Topics, partition_counts, partitions_of
 
 _LEAVING_S = 12
-_COUNTS = "check_ins", "late_check_ins", "friendships", "erasures", "meetings", "predictions", "scored"
+_COUNTS = "check_ins", "late_check_ins", "friendships", "erasures", "meetings", "predictions", "revisions", "scored"
 
 
 class Status(TypedDict):
@@ -52,14 +53,14 @@ async def input_spans(settings: ServerSettings, admin: AIOKafkaAdminClient) -> d
 
 def read_status(store: Store, spans: dict[TopicPartition, Span]) -> Status:
     progress = Progress.load(store)
-    oldest_round, counts, stream_time = waiting(store).oldest_round, store.counts(), progress.state.clock.time
+    counts, stream_time = store.counts(), progress.state.clock.time
     lag = dict.fromkeys((tp.topic for tp in spans), 0)
     for tp, span in spans.items():
         lag[tp.topic] += max(span.end - progress.offsets.get(tp, span.start), 0)
     return {
         "stream_time": iso(stream_time) if isfinite(stream_time) else None,
         "lag": lag,
-        "rounds_waiting": progress.rounds - int(min(oldest_round, progress.rounds)),
+        "rounds_waiting": progress.rounds - waiting(store).rounds_done(progress.rounds),
         "counts": {name: counts[name] for name in _COUNTS},
         "rejected": {cause: counts[f"rejected_{cause}"] for cause in CAUSES if counts[f"rejected_{cause}"]},
         "accuracy": {name: round(value, 4) for name, value in accuracy(counts).items()},
@@ -75,9 +76,10 @@ async def count_workers(settings: ServerSettings, admin: AIOKafkaAdminClient) ->
     return len(response.to_object()["groups"][0]["members"])
 
 
-async def workers_that_stay(settings: ServerSettings, admin: AIOKafkaAdminClient) -> int:
+async def refuse_if_workers_run(settings: ServerSettings, admin: AIOKafkaAdminClient) -> None:
     """A worker that was killed, or stopped during a rebalance, is listed until its session ends."""
     deadline = time.monotonic() + _LEAVING_S
     while (workers := await count_workers(settings, admin)) and time.monotonic() < deadline:  # noqa: ASYNC110
         await asyncio.sleep(0.25)
-    return workers
+    if workers:
+        raise UserError(f"Workers still in the group: {workers}. Stop them all, then run this again.")

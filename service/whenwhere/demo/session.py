@@ -65,7 +65,9 @@ class Session:
         click.echo(f"Playing {self._source.description} to a worker, on an embedded Kafka broker and {redis.name}.")
         click.echo("The worker is starting; the first time, it also compiles its models.")
         own = {"kafka": kafka, "redis": url, "web_port": self._web_port}
-        worker = await stack.enter_async_context(child_worker(self._settings.for_worker() | own))
+        worker = await stack.enter_async_context(
+            child_worker(self._settings.for_worker() | own, self._settings.web_token)
+        )
         self._spawn(worker.watch())
         store = Store(servers)
         stack.enter_context(store.redis)

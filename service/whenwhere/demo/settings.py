@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, SecretStr
 
 from whenwhere.settings import EngineSettings
 
@@ -14,6 +14,8 @@ class DemoSettings(EngineSettings):
     """Check-ins a second, after a first stretch of history."""
     web_port: int | None = Field(default=None, ge=0, le=65535)
     """Port of the live page. Default: any free one."""
+    web_token: SecretStr | None = None
+    """Bearer token for personal data; prefer the variable to the flag."""
     no_browser: bool = False
     """Do not open the live page."""
 

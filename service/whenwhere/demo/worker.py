@@ -10,6 +10,7 @@ from subprocess import DEVNULL, PIPE
 from typing import Any, NoReturn
 
 import click
+from pydantic import SecretStr
 
 from whenwhere.errors import UserError
 
@@ -30,7 +31,7 @@ class ChildWorker:
 
 
 @asynccontextmanager
-async def child_worker(settings: Mapping[str, Any]) -> AsyncIterator[ChildWorker]:
+async def child_worker(settings: Mapping[str, Any], web_token: SecretStr | None) -> AsyncIterator[ChildWorker]:
     """A worker with these settings and no others: the environment's may be meant for real servers."""
     flags = [
         f"--{name.replace('_', '-')}={value}"
@@ -39,6 +40,9 @@ async def child_worker(settings: Mapping[str, Any]) -> AsyncIterator[ChildWorker
         if value is not None
     ]
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("WHENWHERE_")}
+    if web_token:
+        # Not as a flag, which other users of the machine can see.
+        environment["WHENWHERE_WEB_TOKEN"] = web_token.get_secret_value()
     command = sys.executable, "-P", "-m", "whenwhere", "worker", *flags
     process = await asyncio.create_subprocess_exec(*command, env=environment, stdin=DEVNULL, stderr=PIPE)
     assert process.stderr

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from itertools import count
 from operator import lt
 
-from whenwhere.engine.parcels import Accompanied, AreaParcel, Erased, FriendErased, Joined, PersonEvent
+from whenwhere.engine.parcels import Accompanied, AreaParcel, Joined, PersonEvent
 from whenwhere.forecast.history import visit_records
 from whenwhere.meetings.detector import Detector, Joining
 from whenwhere.meetings.meeting import OpenMeeting
+from whenwhere.meetings.stays import Stay
 from whenwhere.messages.outputs import Meeting, MeetingStatus, iso
 from whenwhere.places.hotspots import region_of, warmed
 from whenwhere.places.scheme import Places
-from whenwhere.places.visitors import Visitors
 from whenwhere.settings import EngineSettings
 from whenwhere.table import Reader, Table, Writes
 
@@ -41,15 +41,13 @@ class Detection:
         self.detector = Detector(settings)
         self._places = places
         self._partition = partition
-        self._visitors = Visitors(Table(f"visitors:{partition}", read, 100_000), settings.min_visitors)
         self._hotspots: Table[str] = Table(f"hotspots:{partition}", read, 10_000)
 
     def apply(self, parcel: AreaParcel) -> Detected:
         out = Detected()
         if parcel.erased:
             self.detector.erase(set(parcel.erased))
-        for user, friends in parcel.erased.items() if self._partition == 0 else ():
-            out.events += [(-1, user, Erased()), *((-1, friend, FriendErased(user)) for friend in friends)]
+        out.events += [(position * _EVENTS_PER_CHECK_IN - 1, user, event) for position, user, event in parcel.news]
         if parcel.positions:
             self._check_in(parcel, out)
         out.meetings += map(self._ended, self.detector.expire(parcel.horizon))
@@ -58,30 +56,31 @@ class Detection:
     def flush(self) -> Writes:
         stays, meetings = self.detector.flush()
         groups: Writes = {stays_table(self._partition): stays, meetings_table(self._partition): meetings}
-        return groups | self._visitors.table.flush() | self._hotspots.flush()
+        return groups | self._hotspots.flush()
 
     def _check_in(self, parcel: AreaParcel, out: Detected) -> None:
-        times, users, lats, lons, _, _ = parcel.check_ins
-        places = self._places.locate_all(lats, lons, parcel.pinned)
-        public = self._visitors.note(places, users)
+        (times, users, *_), places, public = parcel.check_ins, parcel.places, parcel.public
         positions = [position * _EVENTS_PER_CHECK_IN for position in parcel.positions]
         out.events += zip(positions, users, visit_records(parcel.check_ins, places, public), strict=True)
         out.counts["late_check_ins"] = sum(map(lt, times, parcel.horizons))
         for event in self.detector.detect(parcel.check_ins, places, public, parcel.horizons, parcel.circles):
             if isinstance(event, Joining):
-                self._announce(event, users[event.number], positions[event.number] + 1, out)
+                self._announce(event, users[event.number], positions[event.number] + 1, parcel.reached, out)
             else:
                 out.meetings.append(self._ended(event))
 
-    def _announce(self, joining: Joining, caller: str, position: int, out: Detected) -> None:
+    def _announce(self, joining: Joining, caller: str, position: int, reached: float, out: Detected) -> None:
         _, meeting, started, newcomers, friends = joining
         out.meetings.append(self._message(meeting, "started" if started else "joined", newcomers))
         out.counts["meetings"] += started
-        hotspots, positions = self._warm(meeting, newcomers), count(position)
+        stays = [self.detector.stay_of(user, meeting) for user in newcomers]
+        hotspots, positions = self._warm(meeting, stays, started), count(position)
         friends, size = friends[:COMPANIONS_PER_JOINING], len(meeting.members)
-        for user in newcomers:
+        for user, stay in zip(newcomers, stays, strict=True):
             at, present = meeting.members[user][0], friends if user == caller else [caller]
-            joined = Joined(meeting.id, at, meeting.start, meeting.place, meeting.public, size, present, hotspots)
+            joined = Joined(
+                meeting.id, at, meeting.start, meeting.place, stay.place, stay.public, size, present, hotspots, reached
+            )
             out.events.append((next(positions), user, joined))
         if caller in newcomers:
             pairs = [(friend, caller) for friend in friends if friend not in newcomers]
@@ -89,11 +88,13 @@ class Detection:
             pairs = [(caller, friend) for friend in newcomers]
         out.events += [(next(positions), host, Accompanied(meeting.id, guest)) for host, guest in pairs]
 
-    def _warm(self, meeting: OpenMeeting, newcomers: list[str]) -> bytes:
+    def _warm(self, meeting: OpenMeeting, newcomers: list[Stay], started: bool) -> bytes:
         """Count the newcomers towards the region's hotspots, and return those."""
-        region, (at, _) = region_of(meeting.place, meeting.area), meeting.members[newcomers[-1]]
-        if meeting.public:
-            self._hotspots.put(region, warmed(self._hotspots[region], meeting.place, at, len(newcomers)))
+        region, (at, _) = region_of(meeting.place, meeting.area), meeting.members[newcomers[-1].user]
+        there = [stay for stay in newcomers if stay.place == meeting.place]
+        # A founder who is alone on their side of a border may be at home.
+        if len(there) > started and any(stay.public for stay in there):
+            self._hotspots.put(region, warmed(self._hotspots[region], meeting.place, at, len(there)))
         return self._hotspots[region]
 
     def _ended(self, meeting: OpenMeeting) -> Meeting:

@@ -1,5 +1,6 @@
 """A replay whose output goes to JSON Lines files."""
 
+import time
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -42,7 +43,7 @@ def run_to_files(
             batch = check_ins[start : start + BATCH]
             write(replay.feed(batch))
             progress.update(len(batch))
-        write(replay.finish())
+        write(replay.finish(time.time()))
         for user, predictability in replay.people():
             files["people"].write(lines([{"user_id": user, "predictability": predictability}]))
             counts["people"] += 1

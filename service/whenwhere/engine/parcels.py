@@ -3,6 +3,7 @@ of a round for one partition."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from math import inf
 from operator import itemgetter
 from typing import TypeAlias, TypeVar
 from zlib import crc32
@@ -16,16 +17,21 @@ class AreaParcel(msgspec.Struct, array_like=True):
     """From the intake to a detector partition. Check-ins before a horizon are too late to make a meeting."""
 
     horizon: float
+    reached: float = -inf
+    """The time of the latest check-in before the round."""
     check_ins: Columns = ((), (), (), (), (), ())
     positions: Sequence[int] = ()
     """Of each check-in within the round."""
-    pinned: Sequence[int] = ()
-    """Each one's venue key, or zero."""
+    places: Sequence[int] = ()
+    public: Sequence[bool] = ()
+    """Whether each one's place was public once it was made."""
     horizons: Sequence[float] = ()
     """As each one arrived."""
     circles: dict[str, bytes] = msgspec.field(default_factory=dict)
-    erased: dict[str, list[str]] = msgspec.field(default_factory=dict)
-    """People to forget before the check-ins apply, with their friends for one partition to pass it on to."""
+    erased: list[str] = msgspec.field(default_factory=list)
+    """People to forget before the check-ins apply."""
+    news: "list[tuple[int, str, Erased | FriendLost]]" = msgspec.field(default_factory=list)
+    """Events for one partition to pass on, each with the position of the check-in that it comes before."""
 
 
 class Joined(msgspec.Struct, array_like=True, tag=0):
@@ -34,11 +40,16 @@ class Joined(msgspec.Struct, array_like=True, tag=0):
     meeting_id: str
     at: float
     start: float
-    place: int
+    meeting_place: int
+    own_place: int
+    """Of their own check-in, which may lie across a border from the meeting's first."""
     public: bool
+    """Whether their own place is."""
     size: int
     present: list[str]
     hotspots: bytes
+    reached: float
+    """As in `AreaParcel`."""
 
 
 class Accompanied(msgspec.Struct, array_like=True, tag=1):
@@ -48,15 +59,19 @@ class Accompanied(msgspec.Struct, array_like=True, tag=1):
     friend: str
 
 
-class FriendErased(msgspec.Struct, array_like=True, tag=2):
+class FriendLost(msgspec.Struct, array_like=True, tag=2):
+    """A friendship ended, or a friend was erased."""
+
     friend: str
+    time: float
+    erased: bool = False
 
 
 class Erased(msgspec.Struct, array_like=True, tag=3):
     pass
 
 
-PersonEvent: TypeAlias = tuple[int, str, bytes | Joined | Accompanied | FriendErased | Erased]
+PersonEvent: TypeAlias = tuple[int, str, bytes | Joined | Accompanied | FriendLost | Erased]
 """Its position in the round, whose it is, and what happened. Bytes are a check-in's history record."""
 
 

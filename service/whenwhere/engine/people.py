@@ -10,7 +10,7 @@ import numpy as np
 
 from whenwhere.forecast.history import RECORD, Records, tidy
 from whenwhere.forecast.model import Companions, Filter
-from whenwhere.messages.outputs import Predictability, Prediction
+from whenwhere.messages.outputs import Predictability
 
 
 class Memory(msgspec.Struct, array_like=True):
@@ -23,23 +23,21 @@ class Memory(msgspec.Struct, array_like=True):
     gaps_s: tuple[float, float | None, float | None] = (0.0, None, None)
     where: bytes = b""
     """The forecast's median, p10 and p90 from `at`, and its place keys, for scoring it at the next meeting."""
+    revision: int = 0
+    as_of: float = 0.0
+    drew_on: list[str] = msgspec.field(default_factory=list)
+    """The friends behind the prediction as it now stands."""
+    hotspots: bytes = b""
 
 
 @dataclass(slots=True)
 class Person:
-    """`prediction` is None unless it is to be written."""
-
     memory: Memory = field(default_factory=Memory)
     filter: Filter = field(default_factory=dict)
-    prediction: Prediction | None = None
-    amended: bool = False
-    """Whether it may differ from what was published."""
 
 
 class PeopleStore(Protocol):
     def people(self, users: Sequence[str]) -> list[Person]: ...
-
-    def prediction(self, user: str) -> Prediction | None: ...
 
     def histories(self, users: Sequence[str], last_bytes: int = 0) -> list[bytes]:
         """Whole logs, or only their ends."""
@@ -50,9 +48,6 @@ class NobodyStored:
 
     def people(self, users: Sequence[str]) -> list[Person]:
         return [Person() for _ in users]
-
-    def prediction(self, user: str) -> None:
-        return None
 
     def histories(self, users: Sequence[str], last_bytes: int = 0) -> list[bytes]:
         return [b""] * len(users)
@@ -69,6 +64,7 @@ class People:
         self.measured_bytes: dict[str, int] = {}
         """The length of each log when its predictability was measured."""
         self.erased: set[str] = set()
+        self._read_whole: set[str] = set()
         self._store = store
         self._stored_bytes: dict[str, int] = {}
         self._visits_kept = visits_kept
@@ -79,9 +75,13 @@ class People:
             self.persons.update(zip(missing, self._store.people(missing), strict=True))
 
     def load_histories(self, users: Iterable[str]) -> None:
-        missing = list(set(users) - self.whole)
-        self._load_logs(missing, 0)
-        self.whole.update(missing)
+        self.load_to_peek(users := set(users))
+        self.whole |= users
+
+    def load_to_peek(self, users: Iterable[str]) -> None:
+        missing = set(users) - self._read_whole
+        self._load_logs(list(missing), 0)
+        self._read_whole |= missing
 
     def load_tails(self, users: Iterable[str]) -> None:
         self._load_logs([user for user in users if user not in self._stored_bytes], self._tail_bytes)
@@ -104,18 +104,17 @@ class People:
         logs, start = self.logs, -self._tail_bytes
         return {user: logs[user][start:] for user in users}
 
-    def forget_friend(self, user: str, friend: str) -> None:
-        person = self.person(user)
-        person.memory.companions.pop(friend, None)
-        if prediction := person.prediction or (person.memory.seq and self._store.prediction(user)):
-            others = [companion for companion in prediction["with"] if companion["user_id"] != friend]
-            person.prediction, person.amended = prediction | {"with": others}, True
+    def peek(self, user: str) -> Records:
+        """As `history`, but not to be written back, which would put off an idle person's expiry."""
+        self.load_to_peek([user])
+        return tidy(self.logs[user], self._visits_kept)
 
     def erase(self, user: str) -> None:
         self.erased.add(user)
         self.predictability.pop(user, None)
         self.measured_bytes.pop(user, None)
         self.whole.add(user)
+        self._read_whole.add(user)
         self.logs[user], self.persons[user], self._stored_bytes[user] = bytearray(), Person(), 0
 
     def appended(self) -> dict[str, bytes]:

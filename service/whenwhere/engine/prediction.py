@@ -2,22 +2,23 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import chain
 
-from whenwhere.engine.membership import Membership, join
-from whenwhere.engine.parcels import Accompanied, FriendErased, Joined, PersonEvent
-from whenwhere.engine.people import People, PeopleStore, Person
+from whenwhere.engine.lookups import Lookups
+from whenwhere.engine.occasions import Occasion, join, lose_friend
+from whenwhere.engine.parcels import Accompanied, FriendLost, Joined, PersonEvent
+from whenwhere.engine.people import People, PeopleStore
 from whenwhere.engine.scoring import score
 from whenwhere.forecast.companions import met
 from whenwhere.forecast.history import Records, visited_places
-from whenwhere.forecast.model import Forecast, Model, Situation
+from whenwhere.forecast.model import Forecast, Model
 from whenwhere.forecast.weights import Weights
 from whenwhere.forecast.wording import when_message, where_message, with_message
 from whenwhere.meetings.friends import friends_at
-from whenwhere.messages.outputs import Predictability, Prediction, iso
+from whenwhere.messages.outputs import Predictability, Prediction, identified, iso
 from whenwhere.places.scheme import Places
 from whenwhere.predictability.measure import measure
 from whenwhere.settings import ModelSettings
-from whenwhere.table import Table
 
 _PREDICTED_TOGETHER = 32
 
@@ -46,45 +47,52 @@ class Predictor:
         self._places = places
         self._weights = weights
         self._model = model
+        self.generation = b""
+        """Differs after each rebuild, whose predictions are no repeats even where they say the same."""
 
     def people(self, store: PeopleStore) -> People:
         return People(store, self._settings.history_visits, self._model.friend_records)
 
-    def load(self, events: list[PersonEvent], people: People, circles: Table[str]) -> None:
+    def load(self, events: list[PersonEvent], people: People, lookups: Lookups) -> None:
         """Read in a few large requests nearly all that `apply` would otherwise ask for one by one."""
         social = [(user, event) for _, user, event in events if type(event) is not bytes]
-        joined = [(user, event) for user, event in social if type(event) is Joined]
         people.load_persons(user for user, _ in social)
+        joined = [(user, event) for user, event in social if type(event) is Joined]
+        lost = [(user, event) for user, event in social if type(event) is FriendLost]
+        revised = {user: event.time for user, event in lost if event.friend in people.persons[user].memory.drew_on}
+        times = revised | {user: event.at for user, event in joined}
         people.load_histories(user for user, _ in joined)
-        circles.load(user for user, _ in joined)
+        people.load_to_peek(revised)
+        lookups.circles.load([*times, *(user for user, _ in lost)])
         friends = {event.friend for _, event in social if type(event) is Accompanied}
         friends.update(*(event.present for _, event in joined))
-        for user, event in dict(joined).items():
+        for user, time in times.items():
             companions = people.persons[user].memory.companions
-            friends.update(self._model.choose_friends(friends_at(circles[user], event.at), companions))
+            friends.update(self._model.choose_friends(friends_at(lookups.circles[user], time), companions))
         people.load_tails(friends)
 
-    def apply(self, events: list[PersonEvent], people: People, circles: Table[str]) -> Predicted:
+    def apply(self, events: list[PersonEvent], people: People, lookups: Lookups) -> Predicted:
         out, logs = Predicted(), people.logs
-        pending: list[Membership] = []
+        pending: list[Occasion] = []
         for _, user, event in events:
             if isinstance(event, bytes):
                 logs[user] += event
-            elif isinstance(event, Joined):
-                pending.append(join(user, event, friends_at(circles[user], event.at), people, self._model))
-                if len(pending) == _PREDICTED_TOGETHER:
-                    self._predict(pending, people, out)
+                continue
+            if isinstance(event, Joined):
+                pending.append(join(user, event, lookups, people, self._model))
             elif isinstance(event, Accompanied):
                 if (memory := people.person(user).memory).meeting_id == event.meeting_id:
                     met(memory.companions, event.friend, memory.seq)
+            elif isinstance(event, FriendLost):
+                if occasion := lose_friend(user, event, lookups, people, self._model):
+                    pending.append(occasion)
             else:
-                self._predict(pending, people, out)
-                if isinstance(event, FriendErased):
-                    people.forget_friend(user, event.friend)
-                else:
-                    people.erase(user)
-                    out.messages.append((user, None))
-        self._predict(pending, people, out)
+                self._predict(pending, people, lookups, out)
+                people.erase(user)
+                out.messages.append((user, None))
+            if len(pending) == _PREDICTED_TOGETHER:
+                self._predict(pending, people, lookups, out)
+        self._predict(pending, people, lookups, out)
         return out
 
     def predictability(self, history: Records) -> Predictability:
@@ -97,22 +105,26 @@ class Predictor:
                 self._measure(user, people.history(user), people)
 
     def _measure(self, user: str, history: Records, people: People) -> Predictability:
-        people.predictability[user] = predictability = self.predictability(history)
-        people.measured_bytes[user] = history.nbytes
+        predictability = self.predictability(history)
+        if user in people.whole:
+            people.predictability[user], people.measured_bytes[user] = predictability, history.nbytes
         return predictability
 
-    def _predict(self, pending: list[Membership], people: People, out: Predicted) -> None:
+    def _predict(self, pending: list[Occasion], people: People, lookups: Lookups, out: Predicted) -> None:
         """Empties `pending`. Each step is taken for all before the next, which keeps its code in the CPU's cache."""
-        forecasts = [self._forecast(person, situation, out.counts) for person, situation, _, _ in pending]
-        measures = [self._measure(situation.user_id, situation.history, people) for _, situation, _, _ in pending]
-        for (person, situation, seq, meeting_id), forecast, predictability in zip(
-            pending, forecasts, measures, strict=True
-        ):
-            person.prediction = {
-                "user_id": situation.user_id,
-                "seq": seq,
-                "as_of": iso(situation.at),
-                "meeting_id": meeting_id,
+        forecasts = [self._forecast(occasion, out.counts) for occasion in pending]
+        measures = [self._measure(one.situation.user_id, one.situation.history, people) for one in pending]
+        lookups.withdrawn.load(chain.from_iterable(forecast.places.tolist() for forecast in forecasts))
+        for occasion, forecast, predictability in zip(pending, forecasts, measures, strict=True):
+            forecast = forecast.only(occasion.situation.may_list(forecast.places))
+            prediction: Prediction = {
+                "id": "",
+                "user_id": occasion.situation.user_id,
+                "seq": occasion.seq,
+                "revision": occasion.revision,
+                "cause": "friends" if occasion.revision else "meeting",
+                "as_of": iso(occasion.situation.at),
+                "meeting_id": occasion.meeting_id,
                 "model": self._settings.model,
                 "weights": self._weights.version,
                 "when": when_message(forecast.when),
@@ -120,13 +132,16 @@ class Predictor:
                 "with": with_message(forecast),
                 "predictability": predictability,
             }
-            out.messages.append((situation.user_id, person.prediction))
-        out.counts["predictions"] += len(pending)
+            out.messages.append((occasion.situation.user_id, identified(prediction, self.generation)))
+            out.counts["revisions" if occasion.revision else "predictions"] += 1
         pending.clear()
 
-    def _forecast(self, person: Person, situation: Situation, counts: Counter[str]) -> Forecast:
+    def _forecast(self, occasion: Occasion, counts: Counter[str]) -> Forecast:
+        person, situation = occasion.person, occasion.situation
+        if occasion.revision:
+            return self._model.revise(person.filter, situation, occasion.met_at)
         if situation.gap_h is not None:
-            score(person.memory, situation.gap_h, situation.place, counts)
+            score(person.memory, situation.gap_h, situation.meeting_place, counts)
         had_failed = "fit_failed" in person.filter
         forecast = self._model.forecast(person.filter, situation)
         if not had_failed and "fit_failed" in person.filter:

@@ -13,6 +13,7 @@ from whenwhere.engine.prediction import Predictor, make_model
 from whenwhere.errors import UserError
 from whenwhere.forecast.model import Model
 from whenwhere.forecast.weights import load_weights
+from whenwhere.meetings.endings import Endings
 from whenwhere.meetings.friends import TOO_MANY_FRIENDS
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.messages.outputs import Meeting, Predictability, Prediction
@@ -30,7 +31,7 @@ class Replay:
     def __init__(self, settings: EngineSettings, model: Model | None = None) -> None:
         weights = load_weights(settings.weights)
         self.places = Places(settings)
-        self._intake = Intake(settings, self.places, nothing_stored, IntakeState())
+        self._intake = Intake(settings, self.places, nothing_stored, IntakeState(), Endings())
         self._detection = Detection(settings, self.places, nothing_stored)
         self._predictor = Predictor(settings, self.places, weights, model or make_model(settings, weights))
         self.state = self._predictor.people(NobodyStored())
@@ -41,13 +42,20 @@ class Replay:
         if refused := self._intake.befriend(changes):
             raise UserError(f"{len(refused)} friendships were left out: {TOO_MANY_FRIENDS}")
 
-    def feed(self, check_ins: Sequence[CheckIn]) -> Output:
-        """Apply check-ins in the order given."""
-        return self._apply(self._intake.deal(check_ins).get(0, AreaParcel(-inf)))
+    def erase(self, users: Iterable[str]) -> None:
+        """Like a change of friends, it shows in the next output."""
+        self._intake.erase({user: self.state.peek(user) for user in users})
 
-    def finish(self) -> Output:
-        """End the meetings that are still held."""
-        return self._apply(AreaParcel(inf))
+    def feed(self, check_ins: Sequence[CheckIn], now: float = -inf) -> Output:
+        """Apply check-ins in the order given."""
+        return self._apply(self._intake.deal(check_ins, now).get(0, AreaParcel(-inf)))
+
+    def finish(self, now: float = -inf) -> Output:
+        """End the meetings that are still held, and the friendships that are dated to have ended by `now`."""
+        revisions = self.feed([]).predictions
+        while self._intake.has_news(now):
+            revisions += self.feed([], now).predictions
+        return Output(self._apply(AreaParcel(inf)).meetings, revisions)
 
     def people(self) -> Iterator[tuple[str, Predictability]]:
         """Everyone who has checked in, by id, with their predictability now."""
@@ -56,5 +64,5 @@ class Replay:
 
     def _apply(self, parcel: AreaParcel) -> Output:
         detected = self._detection.apply(parcel)
-        predicted = self._predictor.apply(in_order([detected.events]), self.state, self._intake.circles)
+        predicted = self._predictor.apply(in_order([detected.events]), self.state, self._intake.lookups)
         return Output(detected.meetings, [prediction for _, prediction in predicted.messages if prediction])

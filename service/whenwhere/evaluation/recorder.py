@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from whenwhere.evaluation.rules import GapRules, frequent_places
 from whenwhere.forecast.adaptive.model import AdaptiveModel
 from whenwhere.forecast.history import RECORD
-from whenwhere.forecast.model import Companions, Filter, Forecast, Situation, TimeForecast
+from whenwhere.forecast.model import Companions, Filter, Forecast, Situation, TimeForecast, no_forecast
 from whenwhere.forecast.paper.model import PaperModel
-from whenwhere.forecast.paper.ranking import candidates
+from whenwhere.forecast.paper.ranking import Candidates, candidates
 from whenwhere.forecast.weights import Weights
 from whenwhere.settings import ModelSettings
 
@@ -49,6 +49,7 @@ class _Person:
     companion_counts: Counter[str] = field(default_factory=Counter)
     trial: Trial | None = None
     meeting: tuple[float, int] | None = None
+    meeting_places: list[int] = field(default_factory=list)
     rankings: dict[str | float, NDArray[np.int64]] = field(default_factory=dict)
 
 
@@ -72,9 +73,13 @@ class Recorder:
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
         return self._adaptive.remaining(state, at, now)
 
+    def revise(self, state: Filter, situation: Situation, met_at: float) -> Forecast:
+        return no_forecast(situation.at)
+
     def forecast(self, state: Filter, situation: Situation) -> Forecast:
         person = self._people[situation.user_id]
         adaptive = self._adaptive.forecast(state, self._as_adaptive_sees(situation))
+        adaptive = adaptive.only(situation.may_list(adaptive.places))
         times = {"adaptive": adaptive.when, "paper": self._paper.forecast_time(person.paper_state, situation)}
         gaps_h = {name: (when.time - situation.at) / 3600 for name, when in times.items()}
         trial = Trial(
@@ -87,7 +92,8 @@ class Recorder:
             companions={"adaptive": adaptive.companions[0][0] if adaptive.companions else None},
         )
         _settle(person, situation, trial)
-        person.trial, person.meeting = trial, (situation.start, situation.place)
+        person.trial, person.meeting = trial, (situation.start, situation.meeting_place)
+        person.meeting_places.append(situation.meeting_place)
         person.rankings = self._rankings(situation, adaptive, times["paper"])
         self._note_company(person, situation)
         counts = person.companion_counts
@@ -103,12 +109,14 @@ class Recorder:
     def _rankings(
         self, situation: Situation, adaptive: Forecast, paper: TimeForecast
     ) -> dict[str | float, NDArray[np.int64]]:
-        found, xi = candidates(situation, paper.time, self._settings), self._settings.paper_xi
-        orders: dict[str | float, NDArray[np.intp]] = {"paper": found.ranked(xi)}
-        orders[OPEN_PAPER] = found.ranked(xi, private=False)
-        orders.update((other, found.ranked(other, private=False)) for other in XIS)
-        rankings = {name: found.places[order[:DEPTH]] for name, order in orders.items()}
-        rankings.update((name, places[:DEPTH]) for name, places in frequent_places(situation.history).items())
+        discreet, found = (candidates(situation, paper.time, self._settings, choice) for choice in (True, False))
+        xi = self._settings.paper_xi
+        ways: dict[str | float, tuple[Candidates, float]] = {"paper": (discreet, xi), OPEN_PAPER: (found, xi)}
+        ways.update((other, (found, other)) for other in XIS)
+        rankings = {name: among.places[among.ranked(weight)[:DEPTH]] for name, (among, weight) in ways.items()}
+        rankings["paper"] = rankings["paper"][situation.may_list(rankings["paper"])]
+        rules = frequent_places(situation.history, self._people[situation.user_id].meeting_places)
+        rankings.update((name, places[:DEPTH]) for name, places in rules.items())
         return rankings | {"adaptive": adaptive.places}
 
     def _note_company(self, person: _Person, situation: Situation) -> None:
@@ -122,7 +130,7 @@ def _settle(person: _Person, situation: Situation, following: Trial) -> None:
     if person.trial and situation.gap_h is not None:
         person.trial.next, person.trial.gap_h = following, situation.gap_h
         for name, places in person.rankings.items():
-            found = np.flatnonzero(places == situation.place)
+            found = np.flatnonzero(places == situation.meeting_place)
             person.trial.ranks[name] = float(found[0] + 1) if len(found) else inf
 
 

@@ -36,14 +36,14 @@ def read_check_ins(
     """The check-ins in the order of a replay, without exact repeats. Any after `latest_s` are rejected."""
 
     def parse(cells: Cells, utc: bool, times: TimeReader) -> CheckIn:
-        user, lat, lon, venue, area, time, day = cells
+        time = joined(cells["date"], cells["time"]) if "date" in cells else cells["time"]
         message = {
-            "user_id": identifier(user),
-            "time": times.read(time if type(day) is str and not day else joined(day, time), utc),
-            "lat": degrees(lat),
-            "lon": degrees(lon),
-            "venue_id": identifier(venue),
-            "area": identifier(area),
+            "user_id": identifier(cells["user_id"]),
+            "time": times.read(time, utc),
+            "lat": degrees(cells["lat"]),
+            "lon": degrees(cells["lon"]),
+            "venue_id": identifier(cells.get("venue_id", "")),
+            "area": identifier(cells.get("area", "")),
         }
         return parse_check_in(message, latest_s)
 

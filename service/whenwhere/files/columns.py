@@ -1,8 +1,8 @@
 """Finds the wanted fields among a table's column names."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 LAT = "lat latitude latdeg latitudedeg"
 LON = "lon lng long longitude londeg longitudedeg"
@@ -26,19 +26,22 @@ class Layout(NamedTuple):
 
 
 class Columns(NamedTuple):
-    positions: tuple[int, ...]
-    """The column of each of a layout's fields, or -1."""
+    positions: dict[str, int]
+    """Of each of a layout's fields that has a column."""
     missing: tuple[str, ...]
     """Required fields that have no column."""
     utc: bool
     """Whether the time column's name says UTC."""
+
+    def pick(self, values: Sequence[Any]) -> dict[str, Any]:
+        return {field: values[position] for field, position in self.positions.items()}
 
 
 def match(layout: Layout, header: Iterable[object]) -> Columns:
     """
     >>> layout = Layout({"user_id": USER, "time": TIME, "lat": LAT}, ("user_id", "lat"), {})
     >>> match(layout, ["Local time", "Time (UTC)", "userId"])
-    Columns(positions=(2, 1, -1), missing=('lat',), utc=True)
+    Columns(positions={'user_id': 2, 'time': 1}, missing=('lat',), utc=True)
     """
     titles = [str(title).strip().lower()[:100] for title in header]
     plain = [re.sub(r"[\W_]", "", _UTC.sub("", _UNIT.sub("", title))) for title in titles]
@@ -50,7 +53,7 @@ def match(layout: Layout, header: Iterable[object]) -> Columns:
     if found.get("time") == -1:
         found["time"], found["date"] = found.get("date", -1), -1
     return Columns(
-        tuple(found[field] for field in layout.names),
+        {field: found[field] for field in layout.names if found[field] >= 0},
         tuple(field for field in layout.required if found[field] < 0),
         found.get("time", -1) >= 0 and bool(_UTC.search(titles[found["time"]])),
     )

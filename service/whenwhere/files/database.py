@@ -42,7 +42,7 @@ def parquet_rows(path: Path, layout: Layout) -> Iterator[Row]:
         connection.execute("SET TimeZone = 'UTC'")
         described = connection.execute("DESCRIBE FROM read_parquet(?)", [str(path)]).fetchall()
         names, types, *_ = zip(*described, strict=True)
-        used = sorted(set(require(layout, names).positions) - {-1})
+        used = sorted(require(layout, names).positions.values())
         # As text, times need neither pytz nor a slow conversion.
         terms = ", ".join(f"#{i + 1}::VARCHAR" if "TIME" in types[i] else f"#{i + 1}" for i in used)
         connection.execute(f"SELECT {terms} FROM read_parquet(?)", [str(path)])

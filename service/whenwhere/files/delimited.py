@@ -6,14 +6,13 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice, tee
-from operator import itemgetter
 from statistics import multimode
 from typing import TextIO
 
+from whenwhere.errors import InvalidMessage
 from whenwhere.files.columns import Layout, match
 from whenwhere.files.database import sniff_separator
 from whenwhere.files.table import Row, lacking
-from whenwhere.messages.inputs import InvalidMessage
 
 HEAD_LINES = 100
 """The header must stand within these."""
@@ -30,7 +29,7 @@ def delimited_reader(open_text: Callable[[], TextIO], layout: Layout) -> Callabl
     separator = sniff_separator(next(headers, "".join(text for text in head if text[0] not in _COMMENTS)))
     skipped, header = _header(list(_split(iter(head), separator)), layout)
     columns, width = match(layout, header), len(header)
-    pick, utc = itemgetter(*columns.positions), columns.utc
+    pick, utc = columns.pick, columns.utc
 
     def rows() -> Iterator[Row]:
         with open_text() as file:
@@ -39,11 +38,10 @@ def delimited_reader(open_text: Callable[[], TextIO], layout: Layout) -> Callabl
                     if not any(cells) and (cells or text.isspace()):
                         continue
                     if not cells or any(cells[width:]):
-                        yield line, _misshapen(cells, width), utc, text
+                        yield Row(line, _misshapen(cells, width), utc, text)
                         continue
                     cells += [""] * (width - len(cells))
-                cells.append("")
-                yield line, pick(cells), utc, text
+                yield Row(line, pick(cells), utc, text)
 
     return rows
 

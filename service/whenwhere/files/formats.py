@@ -14,12 +14,11 @@ from typing import IO, Any, Protocol, TextIO, TypeAlias
 
 from pydantic_core import from_json
 
-from whenwhere.errors import UserError
+from whenwhere.errors import InvalidMessage, UserError
 from whenwhere.files.columns import Layout
 from whenwhere.files.database import parquet_rows
 from whenwhere.files.delimited import HEAD_LINES, delimited_reader
 from whenwhere.files.table import Row, Table, mapping_rows, tuple_rows
-from whenwhere.messages.inputs import InvalidMessage
 
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 

@@ -7,6 +7,7 @@ from whenwhere.files.records import Progress, Records, read_records
 from whenwhere.files.table import Cells
 from whenwhere.files.times import TimeReader, joined
 from whenwhere.files.values import identifier, is_blank
+from whenwhere.messages import standing
 from whenwhere.messages.inputs import Friendship, parse_friendship
 
 _FIRST = "userid1 user1 user1id usera useraid uid1 id1 person1 node1 friend1 source src from fromnodeid a u"
@@ -16,9 +17,9 @@ LAYOUT = Layout(
     names={
         "user_id": f"{USER} {_FIRST}",
         "friend_id": f"friendid friend frienduserid fid {_SECOND}",
-        "active": "active isactive",
         "time": f"{TIME} since",
         "date": DATE,
+        **{field: field for field in standing.FIELDS},
     },
     required=("user_id", "friend_id"),
     headerless={2: "user friend"},
@@ -31,8 +32,12 @@ def read_friendships(data: Data, dialect: Dialect = PLAIN, progress: Progress | 
 
 
 def _parse(cells: Cells, utc: bool, times: TimeReader) -> Friendship:
-    user, friend, active, time, day = cells
-    message = {"user_id": identifier(user), "friend_id": identifier(friend), "time": times.read(joined(day, time), utc)}
-    if not is_blank(active):
-        message["active"] = active
+    user, friend, time = (
+        cells.pop("user_id"),
+        cells.pop("friend_id"),
+        joined(cells.pop("date", ""), cells.pop("time", "")),
+    )
+    message = {"user_id": identifier(user), "friend_id": identifier(friend), "time": times.read(time, utc)}
+    if cells:
+        message["active"] = standing.stands({field: None if is_blank(cell) else cell for field, cell in cells.items()})
     return parse_friendship(message)

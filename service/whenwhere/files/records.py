@@ -4,14 +4,13 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
-from whenwhere.errors import UserError
+from whenwhere.errors import InvalidMessage, UserError
 from whenwhere.files.columns import Layout
 from whenwhere.files.dialect import Dialect
 from whenwhere.files.formats import Data, open_table
 from whenwhere.files.table import Cells, Row, Table
 from whenwhere.files.times import TimeReader
 from whenwhere.files.values import Unsettled
-from whenwhere.messages.inputs import InvalidMessage
 from whenwhere.messages.outputs import Rejection, Source, rejection
 
 _T = TypeVar("_T")
@@ -63,5 +62,5 @@ def describe(rejected: Rejection) -> str:
 
 
 def _time_cells(table: Table) -> Iterator[object]:
-    """The date and time cells, which a layout that has them lists last."""
-    return (cell for _, cells, _, _ in table.rows() if isinstance(cells, tuple) for cell in cells[-2:])
+    rows = (row.cells for row in table.rows() if isinstance(row.cells, dict))
+    return (cells.get(field, "") for cells in rows for field in ("time", "date"))

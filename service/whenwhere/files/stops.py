@@ -4,14 +4,14 @@ import logging
 from pathlib import Path
 from typing import NamedTuple
 
-from whenwhere.errors import UserError
+from whenwhere.errors import InvalidMessage, UserError
 from whenwhere.files.columns import LAT, LON, Layout
 from whenwhere.files.dialect import PLAIN
 from whenwhere.files.records import describe, read_records
 from whenwhere.files.table import Cells
 from whenwhere.files.times import TimeReader
 from whenwhere.files.values import degrees, identifier, is_blank
-from whenwhere.messages.inputs import EARLIEST_S, InvalidMessage, parse_check_in
+from whenwhere.messages.inputs import EARLIEST_S, parse_check_in
 
 LAYOUT = Layout(
     names={
@@ -40,7 +40,7 @@ def read_stops(path: Path) -> list[Stop]:
     stops: dict[str, Stop] = {}
 
     def parse(cells: Cells, utc: bool, times: TimeReader) -> None:
-        stop = _boarding_stop(*cells)
+        stop = _boarding_stop(cells)
         if stop and stops.setdefault(stop.id, stop) != stop:
             raise InvalidMessage("field", "stop_id: an earlier row has the same")
 
@@ -55,7 +55,8 @@ def read_stops(path: Path) -> list[Stop]:
     return list(stops.values())
 
 
-def _boarding_stop(stop_id: object, name: object, lat: object, lon: object, kind: object) -> Stop | None:
+def _boarding_stop(cells: Cells) -> Stop | None:
+    name, kind = cells.get("stop_name"), cells.get("location_type")
     # Stations, entrances, pathway nodes and boarding areas would split their platforms' regions.
     number = 0 if is_blank(kind) else degrees(kind)
     if number in (1, 2, 3, 4):
@@ -63,7 +64,12 @@ def _boarding_stop(stop_id: object, name: object, lat: object, lon: object, kind
     if number != 0:
         raise InvalidMessage("field", "location_type: should be empty or 0 to 4")
     # A stop's id and position obey a check-in's rules.
-    visit = {"user_id": identifier(stop_id), "time": EARLIEST_S, "lat": degrees(lat), "lon": degrees(lon)}
+    visit = {
+        "user_id": identifier(cells["stop_id"]),
+        "time": EARLIEST_S,
+        "lat": degrees(cells["stop_lat"]),
+        "lon": degrees(cells["stop_lon"]),
+    }
     try:
         _, valid_id, valid_lat, valid_lon, _, _ = parse_check_in(visit)
     except InvalidMessage as error:

@@ -1,19 +1,23 @@
 """Rows from any format, in one shape."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from operator import itemgetter
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
-from whenwhere.errors import UserError
+from whenwhere.errors import InvalidMessage, UserError
 from whenwhere.files.columns import Columns, Layout, match
-from whenwhere.messages.inputs import InvalidMessage
 
-Cells: TypeAlias = tuple[Any, ...]
-"""A value for each of a layout's fields; "" where there is none."""
+Cells: TypeAlias = dict[str, Any]
+"""The value of each of a layout's fields that has a column."""
 
-Row: TypeAlias = tuple[int, Cells | InvalidMessage, bool, object]
-"""(line, cells or why there are none, whether the time column says UTC, the row as given)."""
+
+class Row(NamedTuple):
+    line: int
+    cells: Cells | InvalidMessage
+    """Or why there are none."""
+    utc: bool
+    """Whether the time column's name says UTC."""
+    given: object
 
 
 class Table(NamedTuple):
@@ -38,29 +42,23 @@ def require(layout: Layout, header: Sequence[object]) -> Columns:
     return columns
 
 
-def tuple_rows(layout: Layout, header: Sequence[object], tuples: Iterable[Cells]) -> Iterator[Row]:
+def tuple_rows(layout: Layout, header: Sequence[object], tuples: Iterable[Sequence[Any]]) -> Iterator[Row]:
     columns = require(layout, header)
-    pick = itemgetter(*columns.positions)
     for number, values in enumerate(tuples, 1):
-        yield number, pick((*values, "")), columns.utc, values
+        yield Row(number, columns.pick(values), columns.utc, values)
 
 
 def mapping_rows(layout: Layout, numbered: Iterable[tuple[int, object, object]]) -> Iterator[Row]:
     """Each (line, mapping, as given) brings its own column names."""
-
-    @lru_cache(256)
-    def find(keys: tuple[object, ...]) -> tuple[Columns, Callable[[Cells], Cells]]:
-        columns = match(layout, keys)
-        return columns, itemgetter(*columns.positions)
-
+    find = lru_cache(256)(partial(match, layout))
     for line, fields, given in numbered:
         if isinstance(fields, Mapping):
-            columns, pick = find(tuple(fields))
+            columns = find(tuple(fields))
             if columns.missing:
-                yield line, InvalidMessage("field", f"{', '.join(columns.missing)}: missing"), False, given
+                yield Row(line, InvalidMessage("field", f"{', '.join(columns.missing)}: missing"), False, given)
             else:
-                yield line, pick((*fields.values(), "")), columns.utc, given
+                yield Row(line, columns.pick(tuple(fields.values())), columns.utc, given)
         elif isinstance(fields, InvalidMessage):
-            yield line, fields, False, given
+            yield Row(line, fields, False, given)
         else:
-            yield line, InvalidMessage("not_json", "not an object with named fields"), False, given
+            yield Row(line, InvalidMessage("not_json", "not an object with named fields"), False, given)

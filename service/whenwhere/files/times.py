@@ -8,10 +8,9 @@ from functools import cached_property, lru_cache, partial
 
 from dateutil import parser
 
-from whenwhere.errors import UserError
+from whenwhere.errors import InvalidMessage, UserError
 from whenwhere.files.dialect import DateOrder, Dialect
 from whenwhere.files.values import Unsettled, is_blank
-from whenwhere.messages.inputs import InvalidMessage
 
 _CLOCK = re.compile(r"(?<![\d:+])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?:\s*([ap])\.?m\b\.?)?", re.IGNORECASE)
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")

@@ -6,7 +6,7 @@ from sys import intern
 from unicodedata import normalize
 from uuid import UUID
 
-from whenwhere.messages.inputs import InvalidMessage
+from whenwhere.errors import InvalidMessage
 
 _SIGNS = str.maketrans(",−–", ".--", "°")
 

@@ -51,11 +51,11 @@ class Lessons:
         self._seen, self._stride = 0, 1
 
     def observe(self, situation: Situation) -> None:
-        members = self._members[situation.place, situation.start]
+        members = self._members[situation.meeting_place, situation.start]
         members.add(situation.user_id)
         if earlier := self._waiting.pop(situation.user_id, None):
             # The set itself, which goes on to take in those who join later.
-            earlier.next_place, earlier.next_members = situation.place, members
+            earlier.next_place, earlier.next_members = situation.meeting_place, members
             earlier.within_a_day = (situation.gap_h or 0) <= 24
         if self._seen % self._stride == 0:
             self._lessons.append(_lesson(situation))

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
 from tqdm import tqdm
 
 from whenwhere.engine.file_run import BATCH
 from whenwhere.engine.replay import Replay
 from whenwhere.forecast.adaptive.model import AdaptiveModel
-from whenwhere.forecast.model import Filter, Forecast, Situation, TimeForecast
+from whenwhere.forecast.model import Filter, Forecast, Situation, no_forecast
 from whenwhere.forecast.weights import load_weights
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.settings import EngineSettings
@@ -26,7 +25,10 @@ def observe(
         def forecast(self, state: Filter, situation: Situation) -> Forecast:
             for observer in observers:
                 observer(situation)
-            return Forecast(TimeForecast(situation.at), np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.uint8), [])
+            return no_forecast(situation.at)
+
+        def revise(self, state: Filter, situation: Situation, met_at: float) -> Forecast:
+            return no_forecast(situation.at)
 
     replay = Replay(settings, Observer(settings, load_weights(settings.weights)))
     replay.befriend(friendships)

@@ -1,6 +1,6 @@
 """What a model is given at each meeting, and what it gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -26,13 +26,16 @@ Companions: TypeAlias = dict[str, list[float]]
 
 @dataclass(slots=True)
 class Situation:
-    """All that is known when a person becomes a member of a meeting."""
+    """All that is known when a person becomes a member of a meeting, or their prediction is revised."""
 
     user_id: str
     at: float
     gap_h: float | None
     """Hours since their previous meeting, at least `MIN_GAP_H`; None at their first."""
+    meeting_place: int
+    """That of the meeting's first check-in. Only for scoring: it may be a friend's home."""
     place: int
+    """Where they are, which is always a place that they have checked in at."""
     zone: tzinfo
     start: float
     size: int
@@ -47,6 +50,13 @@ class Situation:
     """The latest records of the friends that the model chose, as they were appended."""
     hotspots: Records
     """`HOTSPOT` rows for the region around the meeting."""
+    is_withdrawn: Callable[[int], bool]
+    """A record says that its place was public then. Someone may since have moved in."""
+
+    def may_list(self, places: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """The last check of a ranking, whichever model made it."""
+        own = self.history["place"]
+        return np.array([not self.is_withdrawn(place) or place in own for place in places.tolist()], bool)
 
 
 class TimeForecast(NamedTuple):
@@ -67,6 +77,14 @@ class Forecast(NamedTuple):
     """Indices into `REASONS`."""
     companions: list[tuple[str, float]]
 
+    def only(self, kept: NDArray[np.bool_]) -> "Forecast":
+        return Forecast(self.when, self.places[kept], self.probabilities[kept], self.reasons[kept], self.companions)
+
+
+def no_forecast(at: float) -> Forecast:
+    """For a model that only watches."""
+    return Forecast(TimeForecast(at), np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.uint8), [])
+
 
 class Model(Protocol):
     friend_records: int
@@ -81,6 +99,9 @@ class Model(Protocol):
         `state` and the time forecast must not depend on `situation.friends`: other workers write those
         records, at their own pace.
         """
+
+    def revise(self, state: Filter, situation: Situation, met_at: float) -> Forecast:
+        """Forecast anew as of `situation.at`, with no meeting since `met_at`, and learn nothing."""
 
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
         """The time forecast made at `at`, given that there has been no meeting up to `now`."""

@@ -16,7 +16,7 @@ from whenwhere.meetings.matching import Reach
 from whenwhere.meetings.meeting import OpenMeeting
 from whenwhere.meetings.stays import Stay, Stays
 from whenwhere.messages.inputs import Columns
-from whenwhere.places.sphere import chord_m
+from whenwhere.places.sphere import chord_m, point
 from whenwhere.settings import MeetingSettings
 
 MAX_MEMBERS = 20_000
@@ -63,13 +63,15 @@ class Detector:
         times, users, *_ = check_ins
         rosters = map(roster_at, map(circles.__getitem__, users), times)
         for number, slot, own, nearby in self.stays.take_in(check_ins, places, public, horizons, rosters):
-            meeting, started, newcomers = self._meet(self.stays[slot], own, nearby)
+            friends = friends_at(circles[users[number]], times[number])
+            meeting, started, newcomers = self._meet(self.stays[slot], own, nearby, friends)
             if meeting and newcomers:
                 yield from self._end(horizons[number])
-                friends = [
-                    friend for friend in friends_at(circles[users[number]], times[number]) if friend in meeting.members
-                ]
-                yield Joining(number, meeting, started, newcomers, friends)
+                present = [friend for friend in friends if friend in meeting.members]
+                yield Joining(number, meeting, started, newcomers, present)
+
+    def stay_of(self, user: str, meeting: OpenMeeting) -> Stay:
+        return self.stays[meeting.members[user][1]]
 
     def expire(self, horizon: float) -> Iterator[OpenMeeting]:
         """Drop the groups that closed before `horizon`, and yield the meetings among them."""
@@ -78,14 +80,20 @@ class Detector:
 
     def erase(self, users: set[str]) -> None:
         slots = self.stays.of(users)
+        founders = {meeting: meeting.founder for slot in slots if (meeting := self._by_slot.get(slot))}
         for stay in map(self.stays.__getitem__, slots):
             if meeting := self._by_slot.pop(stay.slot, None):
                 del meeting.members[stay.user]
                 self._latest_at.pop((stay.area, stay.user), None)
                 if meeting.latest_user == stay.user:
                     meeting.latest_user = ""
-                self._changed.add(meeting.id)
         self.stays.release(slots)
+        for meeting, founder in founders.items():
+            self._changed.add(meeting.id)
+            if not meeting.members:
+                del self.meetings[meeting.id]
+            elif founder in users:
+                self._move(meeting, self.stay_of(meeting.founder, meeting))
 
     def restore(self, stays: Mapping[int, bytes], meetings: Iterable[bytes]) -> None:
         self.stays.restore(stays)
@@ -99,14 +107,16 @@ class Detector:
         changed, self._changed, held = self._changed, set(), self.meetings
         return self.stays.flush(), {key: msgspec.msgpack.encode(held[key]) if key in held else b"" for key in changed}
 
-    def _meet(self, new: Stay, own: int, nearby: list[int]) -> tuple[OpenMeeting | None, bool, list[str]]:
+    def _meet(
+        self, new: Stay, own: int, nearby: list[int], friends: list[str]
+    ) -> tuple[OpenMeeting | None, bool, list[str]]:
         """The first that applies: stay in one's meeting, join the densest through a friend, or start one."""
         time, by_slot = new.first, self._by_slot
         lone = sorted(
             (self.stays[slot] for slot in nearby if slot not in by_slot), key=lambda stay: (stay.first, stay.user)
         )
         meeting = by_slot.get(own)
-        if meeting is None or time > meeting.end:
+        if meeting is None or time > meeting.end or meeting.members.keys().isdisjoint(friends):
             meeting = self._densest({by_slot[slot] for slot in nearby if slot in by_slot}, time)
         started = meeting is None
         if meeting is None:
@@ -126,9 +136,8 @@ class Detector:
 
     def _admit(self, meeting: OpenMeeting, stay: Stay, time: float) -> bool:
         """Bring a lone stay into a meeting. Says whether its person is a new member."""
-        meeting.public |= stay.public and stay.place == meeting.place
         if stay.user in meeting.members:
-            member = self.stays[meeting.members[stay.user][1]]
+            member = self.stay_of(stay.user, meeting)
             if stay.seen > member.seen:
                 meeting.sight(stay.user, stay.seen, member.seen, self._rules)
             latest = stay if stay.seen >= member.seen else member
@@ -143,7 +152,13 @@ class Detector:
 
     def _anchor(self, stay: Stay, meeting: OpenMeeting) -> None:
         x, y, z = meeting.anchor
-        self.stays.put(stay._replace(x=x, y=y, z=z, place=meeting.place, member=True))
+        self.stays.put(stay._replace(x=x, y=y, z=z, member=True))
+
+    def _move(self, meeting: OpenMeeting, to: Stay) -> None:
+        meeting.lat, meeting.lon, meeting.anchor, meeting.place = to.lat, to.lon, point(to.lat, to.lon), to.place
+        for user in meeting.members:
+            self._anchor(self.stay_of(user, meeting), meeting)
+        self.stays.reindex()
 
     def _enrol(self, meeting: OpenMeeting, user: str, at: float, slot: int) -> None:
         meeting.members[user], self._by_slot[slot] = (at, slot), meeting
@@ -156,7 +171,8 @@ class Detector:
     def _end(self, horizon: float) -> Iterator[OpenMeeting]:
         while self._ends and self._ends[0][0] < horizon:
             due, meeting_id = heappop(self._ends)
-            meeting = self.meetings[meeting_id]
+            if not (meeting := self.meetings.get(meeting_id)):
+                continue
             if meeting.end > due:
                 heappush(self._ends, (meeting.end, meeting_id))
                 continue

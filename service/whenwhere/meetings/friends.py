@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import msgspec
 
+from whenwhere.ids import END_OF_ID, pack_ids, unpack_ids
 from whenwhere.messages.inputs import Friendship
 from whenwhere.table import Reader, Table, Writes
 
@@ -32,20 +33,12 @@ _Timelines: TypeAlias = dict[str, list[tuple[float, bool]]]
 """For each friend, the times at which the friendship begins and ends."""
 _DatedCircle: TypeAlias = tuple[float, bytes, bytes, None]
 """The time of a person's last dated change, their roster from then on, their packed `_Timelines`, and a last byte
-that tells this from a roster. The circle of a person with no dated change is just their roster."""
-
-END_OF_ID = 0xFF
-"""A byte that UTF-8 never uses. A *roster* is ids that each end in it, which compiled code can read."""
-_END = bytes([END_OF_ID])
+that tells this from a roster. The circle of a person with no dated change is just their roster, or packed ids."""
 
 _encode = msgspec.msgpack.encode
 _decode_log = msgspec.msgpack.Decoder(_Log).decode
 _decode_circle = lru_cache(maxsize=2048)(msgspec.msgpack.Decoder(_DatedCircle).decode)
 _decode_timelines = lru_cache(maxsize=256)(msgspec.msgpack.Decoder(_Timelines).decode)
-
-
-def roster_of(users: Iterable[str]) -> bytes:
-    return _END.join([*map(str.encode, users), b""])
 
 
 def roster_at(circle: bytes, time: float) -> bytes:
@@ -58,11 +51,11 @@ def roster_at(circle: bytes, time: float) -> bytes:
 
 def friends_at(circle: bytes, time: float) -> list[str]:
     """Sorted."""
-    return [friend.decode() for friend in roster_at(circle, time).split(_END)[:-1]]
+    return unpack_ids(roster_at(circle, time))
 
 
 def _roster_from(timelines: _Timelines, time: float) -> bytes:
-    return roster_of(
+    return pack_ids(
         friend for friend, steps in timelines.items() if (done := bisect(steps, (time, True))) and steps[done - 1][1]
     )
 
@@ -95,12 +88,18 @@ class FriendGraph:
 
     def erase(self, user: str) -> list[str]:
         """Remove a person. Returns everyone who is or was their friend."""
-        friends = list(self._open([user])[user])
+        friends = list(self.changes_of(user))
         logs = self._open(friends)
         for log in logs.values():
             del log[user]
         self._save(logs | {user: {}})
         return friends
+
+    def load(self, users: Iterable[str]) -> None:
+        self._logs.load(users)
+
+    def changes_of(self, user: str) -> _Log:
+        return self._open([user])[user]
 
     def flush(self) -> Writes:
         return self.circles.flush() | self._logs.flush()
@@ -126,7 +125,7 @@ def _with(changes: list[_Change], new: _Change) -> list[_Change]:
 
 def _circle(log: _Log) -> bytes:
     if not any(changes[-1].dated for changes in log.values()):
-        return roster_of(sorted(friend for friend, [change] in log.items() if change.active))
+        return pack_ids(sorted(friend for friend, [change] in log.items() if change.active))
     timelines = {friend: _timeline(log[friend]) for friend in sorted(log)}
     since = max(steps[-1][0] for steps in timelines.values())
     return _encode((since, _roster_from(timelines, since), _encode(timelines), None))

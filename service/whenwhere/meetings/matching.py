@@ -11,7 +11,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from whenwhere.compiling import LEAN, kernel
-from whenwhere.meetings.friends import END_OF_ID
+from whenwhere.ids import Text, hash_id
 from whenwhere.meetings.grid import Grid, anyone_near, mark
 from whenwhere.places.sphere import point
 
@@ -22,14 +22,14 @@ STAY = np.dtype(
     ]
 )
 """One person's time in one group: their first sighting; their latest, with its position; when they next checked
-in elsewhere; the group's anchor and place; and whether it is a meeting. The last two fields belong to the index."""
+in elsewhere; the group's anchor; their own place; and whether the group is a meeting.
+The last two fields belong to the index."""
 
 LONE_STAYS_KEPT = 24
 _NONE, _KNOWN = -1, -2
 
 Flags = NDArray[np.bool_]
 Ints = NDArray[np.int64]
-Text = NDArray[np.uint8]
 
 
 class Reach(NamedTuple):
@@ -40,11 +40,11 @@ class Reach(NamedTuple):
 
 @kernel
 def identify(stays: Any, slots: Ints, ids: Text, seeds: Ints) -> None:
-    """Fill in whose each stay is, from ids that each end in `END_OF_ID`, and where each lone one is anchored."""
+    """Fill in whose each stay is, from their packed ids, and where each lone one is anchored."""
     position = 0
     for i in range(len(slots)):
         stay = stays[slots[i]]
-        stay["person"], position = _hash_id(ids, position, seeds[i])
+        stay["person"], position = hash_id(ids, position, seeds[i])
         if not stay["member"]:
             stay["x"], stay["y"], stay["z"] = point(stay["lat"], stay["lon"])
 
@@ -68,9 +68,10 @@ def match(
     seeds: Ints,
     horizons: NDArray[np.float64],
     rosters: Text,
-    spans: Ints,
+    starts: Ints,
+    ends: Ints,
 ) -> Iterator[tuple[int, int, Ints]]:
-    """Take in the new stays in `slots`, in order. The friends of each are in its span of `rosters`.
+    """Take in the new stays in `slots`, in order. The friends of each are its part of `rosters`.
 
     Pauses at each that may make a meeting, with its index, its person's stay in a meeting in reach (or -1), and
     their friends' stays in reach. The caller may then change or release any of those stays.
@@ -91,7 +92,7 @@ def match(
         held[slots[i]] = changed[slots[i]] = True
         nearby.clear()
         if anyone_near(grid, (new["x"], new["y"], new["z"]), reach.chord_m, new["first"]):
-            _find_friends(stays, held, chains, new, rosters[spans[i, 0] : spans[i, 1]], seeds[i], reach, nearby)
+            _find_friends(stays, held, chains, new, rosters[starts[i] : ends[i]], seeds[i], reach, nearby)
         if own != _NONE or nearby:
             yield i, own, np.array(nearby)
             _mark_person(stays, held, chains, grid, new["person"], reach)
@@ -145,7 +146,7 @@ def _find_friends(
 ) -> None:
     position = 0
     while position < len(roster):
-        friend, position = _hash_id(roster, position, seed)
+        friend, position = hash_id(roster, position, seed)
         slot = chains[friend & (len(chains) - 1)]
         while slot != _NONE:
             if stays[slot]["person"] == friend and held[slot] and _in_reach(stays[slot], new, reach):
@@ -203,14 +204,3 @@ def _mark_person(stays: Any, held: Flags, chains: Ints, grid: Grid, person: int,
         if held[slot] and stays[slot]["person"] == person:
             _mark(stays[slot], grid, reach)
         slot = np.int64(stays[slot]["next"])
-
-
-@register_jitable(**LEAN)
-def _hash_id(ids: Text, position: int, seed: int) -> tuple[int, int]:
-    """Also returns where the next id starts. The seed is secret, so nobody can choose ids that collide."""
-    value = seed
-    while ids[position] != END_OF_ID:
-        value = (value ^ ids[position]) * 0x5851F42D4C957F2D
-        value = (value >> 31 & 0x1FFFFFFFF ^ value) + seed
-        position += 1
-    return value, position + 1

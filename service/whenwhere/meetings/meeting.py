@@ -20,7 +20,6 @@ class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
     lon: float
     anchor: Point
     place: int
-    public: bool = False
     members: dict[str, tuple[float, int]] = msgspec.field(default_factory=dict)
     """Each one's `at`, and the slot of their stay."""
     density: float = 0.0
@@ -37,6 +36,11 @@ class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
         identity = msgspec.msgpack.encode((lone.area, lone.user, lone.first, lone.lat, lone.lon))
         meeting_id = blake2b(identity, digest_size=12).hexdigest()
         return cls(meeting_id, lone.area, lone.first, lone.lat, lone.lon, (lone.x, lone.y, lone.z), lone.place)
+
+    @property
+    def founder(self) -> str:
+        """Whose position the anchor is."""
+        return next(iter(self.members))
 
     def listed(self, users: Iterable[str]) -> list[Member]:
         """Some of the members as messages list them, in the order they joined."""

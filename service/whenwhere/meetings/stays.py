@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from whenwhere.meetings.friends import roster_of
+from whenwhere.ids import IdLists, as_text
 from whenwhere.meetings.matching import STAY, Ints, Reach, identify, index, match
 from whenwhere.messages.inputs import Columns
 
@@ -53,6 +53,7 @@ class Stays:
         self._held, self._changed, self._stored = (np.zeros(0, bool) for _ in range(3))
         self._free = np.zeros(0, np.int64)
         self._secret = secrets.token_hex(8)
+        """Seeds the hashes of ids, so that nobody can choose ids that collide."""
         self._sweep_at = -inf
 
     def __len__(self) -> int:
@@ -75,10 +76,7 @@ class Stays:
         rows["first"], rows["lat"], rows["lon"], rows["place"], rows["public"] = times, lats, lons, places, public
         rows["seen"], rows["left"] = rows["first"], inf
         seeds = self._fill(slots, rows, users, areas)
-        distinct: dict[bytes, int] = {}
-        numbers = np.array([distinct.setdefault(roster, len(distinct)) for roster in rosters])
-        bounds = np.cumsum([0, *map(len, distinct)])
-        friends = np.frombuffer(b"".join(distinct), np.uint8), bounds[numbers[:, None] + [0, 1]]
+        friends = IdLists.of(rosters)
         table = self._rows, self._held, self._changed, self._chains, self._grid, self._reach
         for i, own, nearby in match(*table, slots, seeds, np.array(horizons, float), *friends):
             yield i, slots.item(i), own, nearby.tolist()
@@ -89,6 +87,10 @@ class Stays:
 
     def release(self, slots: int | list[int] | Ints) -> None:
         self._held[slots], self._changed[slots] = False, True
+
+    def reindex(self) -> None:
+        """After an anchor has moved. The next check-ins will find no free slot, and make the index anew."""
+        self._free = self._free[:0]
 
     def sweep(self, horizon: float) -> None:
         """Nobody is told when a lone group closes, so they are dropped many at a time."""
@@ -127,7 +129,7 @@ class Stays:
         )
         by_area = {area: hash(self._secret + area) for area in set(areas)}
         seeds = np.fromiter(map(by_area.__getitem__, areas), np.int64, len(areas))
-        identify(self._rows, slots, np.frombuffer(roster_of(users), np.uint8), seeds)
+        identify(self._rows, slots, as_text(users), seeds)
         return seeds
 
     def _allot(self, count: int) -> Ints:

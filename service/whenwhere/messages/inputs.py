@@ -3,8 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NotRequired, TypeAlias, TypeVar
 
-from pydantic import AwareDatetime, Field, StrictInt, TypeAdapter, ValidationError
+from pydantic import AwareDatetime, Field, StrictInt, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
+
+from whenwhere.errors import InvalidMessage
+from whenwhere.messages.standing import stands
 
 MAX_MESSAGE_BYTES = 65_536
 MAX_ID_LENGTH = 256
@@ -41,6 +44,7 @@ class CheckInMessage(TypedDict):
     area: NotRequired[_OptionalId]
 
 
+@with_config(extra="allow")
 class FriendshipMessage(TypedDict):
     """A mutual friendship begins or, with `active` false, ends."""
 
@@ -58,14 +62,6 @@ class ErasureMessage(TypedDict):
 
 Raw: TypeAlias = bytes | dict[str, Any] | None
 """A Kafka record's value, or the fields of a row."""
-
-
-class InvalidMessage(ValueError):
-    """`cause` is one of a few fixed words, for counting; the text is for a person and quotes no input."""
-
-    def __init__(self, cause: str, reason: str) -> None:
-        super().__init__(reason)
-        self.cause = cause
 
 
 _T = TypeVar("_T")
@@ -112,6 +108,7 @@ def _id(value: str | int | None) -> str:
 
 _check_in = _validator(CheckInMessage)
 _friendship = _validator(FriendshipMessage)
+_FRIENDSHIP_FIELDS = set(FriendshipMessage.__annotations__)
 _erasure = _validator(ErasureMessage)
 
 
@@ -144,7 +141,10 @@ def parse_friendship(raw: Raw) -> Friendship:
     message = _friendship(raw)
     time = message.get("time")
     seconds = None if time is None else time.timestamp()
-    return _id(message["user_id"]), _id(message["friend_id"]), message.get("active", True), seconds
+    active = message.get("active", True)
+    if others := message.keys() - _FRIENDSHIP_FIELDS:
+        active &= stands({name: value for name, value in message.items() if name in others})
+    return _id(message["user_id"]), _id(message["friend_id"]), active, seconds
 
 
 def parse_erasure(raw: Raw) -> str:

@@ -1,9 +1,10 @@
 """Output messages. They are plain dictionaries, typed so that pydantic can check and describe them."""
 
 from datetime import UTC, datetime
+from hashlib import blake2b
 from typing import Literal, NotRequired
 
-from msgspec import to_builtins
+import msgspec
 from typing_extensions import TypedDict
 
 HORIZONS_S = {"1h": 3600, "24h": 86_400, "7d": 604_800}
@@ -15,7 +16,7 @@ def iso(time_s: float) -> str:
     >>> iso(1287532527), iso(1287532527.25)
     ('2010-10-19T23:55:27Z', '2010-10-19T23:55:27.250000Z')
     """
-    text: str = to_builtins(datetime.fromtimestamp(time_s, UTC))
+    text: str = msgspec.to_builtins(datetime.fromtimestamp(time_s, UTC))
     return text
 
 
@@ -82,8 +83,11 @@ class Predictability(TypedDict):
 Prediction = TypedDict(
     "Prediction",
     {
+        "id": str,
         "user_id": str,
         "seq": int,
+        "revision": int,
+        "cause": Literal["meeting", "friends"],
         "as_of": str,
         "meeting_id": str,
         "model": str,
@@ -94,6 +98,12 @@ Prediction = TypedDict(
         "predictability": Predictability,
     },
 )
+
+
+def identified(prediction: Prediction, generation: bytes) -> Prediction:
+    """Fills in an empty `id` with a digest of all the rest, so that no other content can have it."""
+    prediction["id"] = blake2b(msgspec.json.encode(prediction), digest_size=16, key=generation).hexdigest()
+    return prediction
 
 
 class Source(TypedDict):

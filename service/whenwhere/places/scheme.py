@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from h3.api import basic_int as h3
 
-from whenwhere.places.keys import FIRST_VENUE_TAG, STOP_TAG, TAGS, centre, place_key
+from whenwhere.places.keys import STOP_TAG, TAGS, centre, place_key
 from whenwhere.places.venues import Venues
 from whenwhere.settings import PlaceSettings
 from whenwhere.table import Reader, nothing_stored
@@ -42,20 +42,15 @@ class Places:
         self._regions = stop_regions(settings)
         self.describe = lru_cache(maxsize=1 << 16)(self._describe)
 
-    def pin(self, lats: Sequence[float], lons: Sequence[float], venues: Sequence[str]) -> list[int]:
-        """Each check-in's venue key, or zero where its place follows from its position alone."""
-        if not self._by_venue:
-            return [0] * len(venues)
-        return self.venues.pin(list(zip(lats, lons, venues, strict=True)))
-
-    def locate_all(self, lats: Sequence[float], lons: Sequence[float], pinned: Sequence[int]) -> list[int]:
+    def locate_all(self, lats: Sequence[float], lons: Sequence[float], venues: Sequence[str]) -> list[int]:
+        keys = self.venues.pin(list(zip(lats, lons, venues, strict=True))) if self._by_venue else [0] * len(venues)
         if self._regions and lats:
-            pinned = [key or stop for key, stop in zip(pinned, self._regions.nearest(lats, lons), strict=True)]
+            keys = [key or stop for key, stop in zip(keys, self._regions.nearest(lats, lons), strict=True)]
         cell, resolution = h3.latlng_to_cell, self._resolution
-        return [key or _cell_key(cell(lat, lon, resolution)) for lat, lon, key in zip(lats, lons, pinned, strict=True)]
+        return [key or _cell_key(cell(lat, lon, resolution)) for lat, lon, key in zip(lats, lons, keys, strict=True)]
 
     def locate(self, lat: float, lon: float, venue: str = "") -> int:
-        return self.locate_all([lat], [lon], self.pin([lat], [lon], [venue]))[0]
+        return self.locate_all([lat], [lon], [venue])[0]
 
     def describe_all(self, keys: list[int]) -> list[Description]:
         if self._by_venue:
@@ -67,6 +62,7 @@ class Places:
         if self._regions and key % TAGS == STOP_TAG:
             stop = self._regions.stops[key]
             return stop.id, stop.lat, stop.lon, stop.name or None
-        if key % TAGS >= FIRST_VENUE_TAG:
-            return self.venues.id(key), round(lat, 5), round(lon, 5), None
+        # An erasure takes a venue with it if its only other visitor shared the person's mark.
+        if venue := self.venues.id(key):
+            return venue, round(lat, 5), round(lon, 5), None
         return f"{h3.latlng_to_cell(lat, lon, self._resolution):x}", round(lat, 5), round(lon, 5), None

@@ -1,4 +1,4 @@
-"""Venues as places. Each is pinned where its first check-in was, so that all its check-ins share a key."""
+"""Venues as places. Each is pinned within 8 m of its first check-in, so that all its check-ins share a key."""
 
 from collections.abc import Iterable, Sequence
 from zlib import crc32
@@ -8,7 +8,8 @@ from whenwhere.table import Reader, Table, Writes
 
 
 def _preferred_key(lat: float, lon: float, venue: str) -> int:
-    return place_key(lat, lon, FIRST_VENUE_TAG + crc32(venue.encode()) % (TAGS - FIRST_VENUE_TAG))
+    # The key goes into other people's histories, where no erasure could reach the first visitor's exact position.
+    return place_key(round(lat, 4), round(lon, 4), FIRST_VENUE_TAG + crc32(venue.encode()) % (TAGS - FIRST_VENUE_TAG))
 
 
 class Venues:
@@ -34,7 +35,15 @@ class Venues:
         self._ids.load(key for key in keys if key % TAGS >= FIRST_VENUE_TAG)
 
     def id(self, key: int) -> str:
-        return self._ids[key].decode()
+        """Empty for a place that is no venue."""
+        return self._ids[key].decode() if key % TAGS >= FIRST_VENUE_TAG else ""
+
+    def forget(self, keys: list[int]) -> None:
+        self.load(keys)
+        for key in keys:
+            if venue := self.id(key):
+                self._keys.put(venue, b"")
+                self._ids.put(key, b"")
 
     def flush(self) -> Writes:
         return self._keys.flush() | self._ids.flush()

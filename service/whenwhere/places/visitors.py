@@ -1,31 +1,206 @@
-"""Which places enough people have been to, that naming one gives away nobody's home."""
+"""Which places are public, so that naming one gives away nobody's home.
 
-from collections.abc import Sequence
-from zlib import crc32
+A place is public while enough people have been there, `DAYS` of them on days of their own and none of those a
+friend of another, and nobody has made half of its visits.
 
-from whenwhere.table import Table
+A visitor is kept as a *mark* of one byte, too little to say who they were. People who share a mark count as one
+person, and a mark that may be a friend's counts as a friend's. Both can only keep a place private.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from whenwhere.compiling import LEAN, kernel
+from whenwhere.ids import IdLists, Text, as_text, hash_id
+from whenwhere.table import Reader, Table, Writes
+
+DAYS = 4
+"""A resident, one party and one tradesman make three."""
+DAY_APART_S = 20 * 3600
+SLOTS = 16
+VISITORS_TABLE, WITHDRAWN_TABLE = "visitors", "withdrawn"
+
+_PRIVATE, _PUBLIC, _WITHDRAWN = range(3)
+_PLACE = np.dtype(
+    [
+        ("status", "u1"),
+        ("last_visit", "<u4"),
+        ("days", [("mark", "u1"), ("time_s", "<u4")], DAYS),
+        ("slots", [("mark", "u1"), ("visits", "<u4")], SLOTS),
+    ]
+)
+"""`last_visit` is a checksum, which shows a repeat. Visitors take the slots in turn, and later ones share them."""
+_STORED = f"S{_PLACE.itemsize}"
+"""numpy drops trailing zeros from such strings, so that a place with one visitor stays small."""
 
 
 class Visitors:
-    """Keeps one byte for each of a place's first few visitors: too little to say who they were.
-
-    Two people who share a byte count as one, which can only keep a place private for longer.
-    """
-
-    def __init__(self, table: Table[int], min_visitors: int) -> None:
-        self.table = table
+    def __init__(self, read: Reader, min_visitors: int) -> None:
+        self.withdrawn: Table[int] = Table(WITHDRAWN_TABLE, read)
+        """For each place that has ever stopped being public, the times at which it stopped and started again."""
+        self._table: Table[int] = Table(VISITORS_TABLE, read)
         self._enough = min_visitors
 
-    def note(self, places: Sequence[int], users: Sequence[str]) -> list[bool]:
-        """Note some visits in order. Says for each whether its place was public once it was made."""
-        table, enough = self.table, self._enough
-        table.load(places)
-        return [
-            len(table[place]) >= enough or self._mark(place, user) for place, user in zip(places, users, strict=True)
-        ]
+    def note(
+        self, places: Sequence[int], users: Sequence[str], times: Sequence[float], friends: IdLists, reached: float
+    ) -> list[bool]:
+        """Count some visits in order. Says for each whether its place was public once it was made.
 
-    def _mark(self, place: int, user: str) -> bool:
-        marks, mark = self.table[place], crc32(user.encode(), place % 0xFFFFFFFF) & 0xFF
-        if mark not in marks:
-            self.table.put(place, marks := marks + bytes([mark]))
-        return len(marks) >= self._enough
+        `reached` is the time of the latest visit before these.
+        """
+        keys, numbers = np.unique(np.array(places, np.int64), return_inverse=True)
+        rows, times_s = self._read(keys.tolist()), np.array(times, float)
+        public, turned = _count(rows, keys, numbers, as_text(users), times_s, *friends, self._enough)
+        self._write(keys.tolist(), rows)
+        for i in np.flatnonzero(turned).tolist():
+            self._turn(places[i], max(reached, times_s[: i + 1].max()))
+        flags: list[bool] = public.tolist()
+        return flags
+
+    def erase(self, user: str, places: Iterable[int], reached: float) -> list[int]:
+        """Take back a person's visits to these places. Returns those that nobody else has been to."""
+        keys = sorted(set(places))
+        rows = self._read(keys)
+        for i in np.flatnonzero(_uncount(rows, np.array(keys, np.int64), as_text([user]), self._enough)).tolist():
+            self._turn(keys[i], np.nextafter(reached, -np.inf))
+        self._write(keys, rows)
+        return [key for key in keys if not self._table[key]]
+
+    def judge(self, places: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Whether each is public, for visits that were counted under a higher `min_visitors`."""
+        keys, numbers = np.unique(places, return_inverse=True)
+        _judge_all(rows := self._read(keys.tolist()), self._enough)
+        self._write(keys.tolist(), rows)
+        public: NDArray[np.bool_] = rows["status"][numbers] == _PUBLIC
+        return public
+
+    def flush(self) -> Writes:
+        return self._table.flush() | self.withdrawn.flush()
+
+    def _read(self, keys: list[int]) -> NDArray[np.void]:
+        self._table.load(keys)
+        return np.array(list(map(self._table.__getitem__, keys)), _STORED).view(_PLACE)
+
+    def _write(self, keys: list[int], rows: NDArray[np.void]) -> None:
+        self._table.put_all(dict(zip(keys, rows.view(_STORED).tolist(), strict=True)))
+
+    def _turn(self, place: int, time: float) -> None:
+        self.withdrawn.put(place, self.withdrawn[place] + np.array(time, "<f8").tobytes())
+
+
+def is_withdrawn(turns: bytes, time: float) -> bool:
+    """Read a place's entry in `Visitors.withdrawn`, which may run ahead of `time`."""
+    return bool(np.count_nonzero(np.frombuffer(turns, "<f8") < time) % 2)
+
+
+@kernel
+def _count(
+    rows: Any,
+    keys: NDArray[np.int64],
+    numbers: NDArray[np.int64],
+    users: Text,
+    times: NDArray[np.float64],
+    friends: Text,
+    starts: NDArray[np.int64],
+    ends: NDArray[np.int64],
+    enough: int,
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """For each visit, whether its place is then public, and whether it was withdrawn or restored by it."""
+    public, turned, position = np.zeros(len(times), np.bool_), np.zeros(len(times), np.bool_), 0
+    for i in range(len(times)):
+        row, place, time_s = rows[numbers[i]], keys[numbers[i]], int(times[i])
+        mark, position = _mark(users, position, place)
+        visit = (time_s << 8 | mark) & 0xFFFFFFFF
+        if visit != row["last_visit"] or not row["slots"][0]["visits"]:
+            row["last_visit"] = visit
+            _add_visit(row["slots"], mark)
+            _add_day(row["days"], place, mark, time_s, friends[starts[i] : ends[i]])
+            turned[i] = _judge(row, enough)
+        public[i] = row["status"] == _PUBLIC
+    return public, turned
+
+
+@kernel
+def _uncount(rows: Any, keys: NDArray[np.int64], user: Text, enough: int) -> NDArray[np.bool_]:
+    turned = np.zeros(len(rows), np.bool_)
+    for i in range(len(rows)):
+        row, (mark, _) = rows[i], _mark(user, 0, keys[i])
+        # Where every slot is taken, others may share the person's, and it stays.
+        if not row["slots"][SLOTS - 1]["visits"]:
+            _remove(row["slots"], mark)
+            _remove(row["days"], mark)
+            turned[i], row["last_visit"] = _judge(row, enough), 0
+            if not row["slots"][0]["visits"]:
+                row["status"] = _PRIVATE
+    return turned
+
+
+@kernel
+def _judge_all(rows: Any, enough: int) -> None:
+    for row in rows:
+        _judge(row, enough)
+
+
+@register_jitable(**LEAN)
+def _mark(ids: Text, position: int, place: int) -> tuple[int, int]:
+    value, position = hash_id(ids, position, place)
+    return value >> 40 & 0xFF, position
+
+
+@register_jitable(**LEAN)
+def _add_visit(slots: Any, mark: int) -> None:
+    for slot in range(SLOTS):
+        if slots[slot]["mark"] == mark or not slots[slot]["visits"]:
+            slots[slot]["mark"] = mark
+            slots[slot]["visits"] += 1
+            return
+    slots[mark % SLOTS]["visits"] += 1
+
+
+@register_jitable(**LEAN)
+def _add_day(days: Any, place: int, mark: int, time_s: int, friends: Text) -> None:
+    """Count a visit that is on another day than those counted, by a stranger to those who made them."""
+    count = position = 0
+    while count < DAYS and days[count]["time_s"]:
+        if days[count]["mark"] == mark or abs(time_s - np.int64(days[count]["time_s"])) < DAY_APART_S:
+            return
+        count += 1
+    while 0 < count < DAYS and position < len(friends):
+        friend, position = _mark(friends, position, place)
+        for day in range(count):
+            if days[day]["mark"] == friend:
+                return
+    if count < DAYS:
+        days[count]["mark"], days[count]["time_s"] = mark, time_s
+
+
+@register_jitable(**LEAN)
+def _remove(entries: Any, mark: int) -> None:
+    kept = 0
+    for i in range(len(entries)):
+        if entries[i]["mark"] != mark:
+            entries[kept] = entries[i]
+            kept += 1
+    for i in range(kept, len(entries)):
+        entries[i][0] = entries[i][1] = 0
+
+
+@register_jitable(**LEAN)
+def _judge(row: Any, enough: int) -> bool:
+    """Set a place's status. Says whether that withdrew or restored it."""
+    people = visits = most = 0
+    for slot in range(SLOTS):
+        own = int(row["slots"][slot]["visits"])
+        people, visits, most = people + (own > 0), visits + own, max(most, own)
+    before = row["status"]
+    # To come back takes a margin, so that a place with one regular does not turn at every visit.
+    if people >= enough and row["days"][DAYS - 1]["time_s"] and most * (3 if before == _WITHDRAWN else 2) < visits:
+        row["status"] = _PUBLIC
+        return bool(before == _WITHDRAWN)
+    if before == _PUBLIC:
+        row["status"] = _WITHDRAWN
+    return bool(before == _PUBLIC)

@@ -58,7 +58,7 @@ class LatestCheckIns(_Paged):
 
 
 def open_meetings(store: Store, places: Places, now: float, size: int, cursor: str | None) -> OpenMeetings:
-    page = read_page(store, _tables(store, meetings_table), size, cursor)
+    page = read_page(store, partition_tables(store, meetings_table), size, cursor)
     meetings = [meeting for meeting in map(decode_meeting, page.values) if meeting.end >= now]
     described = places.describe_all([meeting.place for meeting in meetings])
     features = [
@@ -69,13 +69,13 @@ def open_meetings(store: Store, places: Places, now: float, size: int, cursor: s
 
 
 def latest_check_ins(store: Store, size: int, cursor: str | None) -> LatestCheckIns:
-    page = read_page(store, _tables(store, stays_table), size, cursor)
+    page = read_page(store, partition_tables(store, stays_table), size, cursor)
     latest = (stay for stay in map(decode_stay, page.values) if stay.left == inf)
     features = [feature(stay.lat, stay.lon, LatestCheckIn(user_id=stay.user, time=iso(stay.seen))) for stay in latest]
     return {"type": "FeatureCollection", "features": features, "held": page.total, "next": page.next}
 
 
-def _tables(store: Store, name: Callable[[int], str]) -> list[str]:
+def partition_tables(store: Store, name: Callable[[int], str]) -> list[str]:
     partitions = stored_layout(store.redis, store.keys).get("the number of detect partitions", 0)
     return list(map(name, range(partitions)))
 

@@ -27,5 +27,8 @@ class Keys:
 
     def patterns(self) -> list[str]:
         """Globs for all of these keys, and for none under a longer prefix."""
-        starts = self.user_start, self.history_start, self._state_start
-        return [re.sub(r"[][*?\\]", r"\\\g<0>", start) + "*" for start in starts]
+        return list(map(self.starting, (self.user_start, self.history_start, self._state_start)))
+
+    @staticmethod
+    def starting(start: str) -> str:
+        return re.sub(r"[][*?\\]", r"\\\g<0>", start) + "*"

@@ -1,15 +1,18 @@
 """What the stored state was built with, so that a worker never carries on with state that does not fit."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
 
 from whenwhere.engine.erasures import ERASURES_TABLE
 from whenwhere.errors import UserError
+from whenwhere.settings import ErasureSettings
 from whenwhere.storage.keys import Keys
 
-FORMAT = 1
+FORMAT = 2
 REBUILD = "stop all workers and run `whenwhere rebuild`"
 _RESTORE = f"Restore Redis from a snapshot or a replica, or {REBUILD}."
 _LOST = (
@@ -19,39 +22,56 @@ _LOST = (
 _TORN = f"A commit failed halfway, on a key or a permission that something else had changed. {_RESTORE}"
 
 
+def stored_format(redis: Any, keys: Keys) -> int:
+    if (stored := int(redis.hget(keys.meta, "format") or FORMAT)) > FORMAT:
+        raise UserError(f"The state in Redis has format {stored} and this version reads {FORMAT}. Upgrade whenwhere.")
+    return stored
+
+
+def is_current(redis: Any, keys: Keys) -> bool:
+    return stored_format(redis, keys) == FORMAT and not redis.hexists(keys.meta, "migrating")
+
+
 def check_format(redis: Any, keys: Keys) -> None:
-    stored = redis.hget(keys.meta, "format")
-    if stored is not None and int(stored) != FORMAT:
-        raise UserError(
-            f"The state in Redis has format {int(stored)} and this version reads {FORMAT}. Upgrade whenwhere."
-        )
+    if not is_current(redis, keys):
+        raise UserError("The state in Redis is from an earlier version. Stop all workers and run `whenwhere migrate`.")
 
 
-def adopt(redis: Any, keys: Keys, layout: dict[str, Any], has_run: bool) -> bytes:
-    """Mark new state with `layout`, or check stored state against it. Returns the stored erasure key."""
-    check_format(redis, keys)
-    meta, torn = redis.pipeline().hgetall(keys.meta).hexists(keys.owners, "unfinished").execute()
-    if not meta and has_run:
-        raise UserError(_LOST)
-    if torn:
+def check_whole(redis: Any, keys: Keys) -> None:
+    if redis.hexists(keys.owners, "unfinished"):
         raise UserError(_TORN)
-    if b"rebuilding" in meta:
+    if redis.hexists(keys.meta, "rebuilding"):
         raise UserError(f"A rebuild has not finished. Wait for it or, if it was interrupted, {REBUILD} again.")
-    if b"layout" not in meta:
-        fresh = {"format": FORMAT, "erasure_key": secrets.token_hex(32), "layout": msgspec.json.encode(layout)}
-        with redis.pipeline() as transaction:
-            for field, value in fresh.items():
-                transaction.hsetnx(keys.meta, field, value)
-            meta = transaction.hgetall(keys.meta).execute()[-1]
-    stored = msgspec.json.decode(meta[b"layout"])
+
+
+def check_fit(stored: dict[str, Any], layout: dict[str, Any]) -> None:
     if changed := [
         f"{name} is {now!r} but was {stored[name]!r}" for name, now in layout.items() if stored.get(name, now) != now
     ]:
         raise UserError(
             f"The state in Redis does not fit this worker: {'; '.join(changed)}. Change that back, or {REBUILD}."
         )
-    erasure_key: bytes = meta[b"erasure_key"]
-    return erasure_key
+
+
+def adopt(redis: Any, keys: Keys, layout: dict[str, Any], has_run: bool) -> None:
+    """Mark new state with `layout`, or check stored state against it."""
+    check_format(redis, keys)
+    meta = redis.hgetall(keys.meta)
+    if has_run and not meta:
+        raise UserError(_LOST)
+    check_whole(redis, keys)
+    if b"layout" not in meta:
+        fresh = {"format": FORMAT, "erasure_key": secrets.token_hex(32), "layout": msgspec.json.encode(layout)}
+        with redis.pipeline() as transaction:
+            for field, value in fresh.items():
+                transaction.hsetnx(keys.meta, field, value)
+            transaction.execute()
+    check_fit(stored_layout(redis, keys), layout)
+
+
+def erasure_key(redis: Any, keys: Keys, settings: ErasureSettings) -> bytes:
+    given = settings.erasure_key
+    return given.get_secret_value().encode() if given else redis.hget(keys.meta, "erasure_key") or b""
 
 
 def stored_layout(redis: Any, keys: Keys) -> dict[str, Any]:
@@ -60,9 +80,20 @@ def stored_layout(redis: Any, keys: Keys) -> dict[str, Any]:
     return layout
 
 
-def reset(redis: Any, keys: Keys) -> None:
-    """Delete all state but the record of erasures, so that workers start again from the topics' beginnings."""
-    redis.pipeline().hset(keys.meta, mapping={"format": FORMAT, "rebuilding": 1}).delete(keys.owners).execute()
+def generation(redis: Any, keys: Keys) -> bytes:
+    """Empty until the first rebuild, and new after each."""
+    stored: bytes | None = redis.hget(keys.meta, "generation")
+    return stored or b""
+
+
+@contextmanager
+def resetting(redis: Any, keys: Keys) -> Iterator[None]:
+    """Delete all state but the record of erasures, so that workers start again from the topics' beginnings.
+
+    None starts until the block has ended without an error.
+    """
+    marks = {"format": FORMAT, "rebuilding": 1, "generation": secrets.token_hex(16)}
+    redis.pipeline().hset(keys.meta, mapping=marks).delete(keys.owners).execute()
     kept = {keys.meta.encode(), keys.table(ERASURES_TABLE).encode()}
     for pattern in keys.patterns():
         cursor = None
@@ -70,4 +101,5 @@ def reset(redis: Any, keys: Keys) -> None:
             cursor, found = redis.scan(cursor or 0, match=pattern, count=5000)
             if doomed := set(found) - kept:
                 redis.unlink(*doomed)
-    redis.hdel(keys.meta, "layout", "rebuilding")
+    yield
+    redis.hdel(keys.meta, "layout", "rebuilding", "migrating")

@@ -4,7 +4,6 @@ The commit that makes a parcel stores it and the commit that applies it deletes 
 and any snapshot of Redis is a consistent cut through the whole pipeline.
 """
 
-from math import inf
 from typing import NamedTuple
 
 from whenwhere.storage.store import Store
@@ -33,9 +32,9 @@ class Waiting(NamedTuple):
     detect: list[Ticket]
     predict: list[Ticket]
 
-    @property
-    def oldest_round(self) -> float:
-        return min((tickets[0].round for tickets in self if tickets), default=inf)
+    def rounds_done(self, dealt: int) -> int:
+        """How many of the rounds dealt so far every stage has finished."""
+        return min([dealt, *(tickets[0].round for tickets in self if tickets)])
 
 
 def waiting(store: Store) -> Waiting:

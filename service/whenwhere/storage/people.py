@@ -36,7 +36,8 @@ class PeopleWriter:
         for user in people.persons.keys() | people.predictability.keys():
             if fields := _fields(people.persons.get(user), published.get(user), people.predictability.get(user)):
                 changes.command("HSET", keys.user(user), *fields)
-                changes.command("PEXPIRE", keys.user(user), self._ttl_ms)
+                # What a friend does must not put off an idle person's expiry.
+                changes.command("PEXPIRE", keys.user(user), self._ttl_ms, *(() if user in people.whole else ["NX"]))
         self._append(people.appended(), changes)
 
     def _append(self, appended: dict[str, bytes], changes: Changes) -> None:
@@ -51,6 +52,6 @@ def _fields(person: Person | None, published: bytes | None, predictability: Pred
     fields: list[str | bytes] = ["predictability", _json(predictability)] if predictability else []
     if person and person.memory.seq:
         fields += "memory", _json(person.memory), "filter", _json(person.filter)
-        if person.prediction:
-            fields += "prediction", published if published and not person.amended else _json(person.prediction)
+        if published:
+            fields += "prediction", published
     return fields

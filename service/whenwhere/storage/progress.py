@@ -23,6 +23,8 @@ class Progress(msgspec.Struct):
     held: list[CheckIn] = msgspec.field(default_factory=list)
     """Check-ins from before `offsets` whose time has not come."""
     marks: Marks = msgspec.field(default_factory=dict)
+    no_erasure_until: float = 0.0
+    """By the wall clock. An erasure that is still unread came after this, whatever its producer stamped on it."""
 
     @classmethod
     def load(cls, store: Store) -> "Progress":

@@ -6,14 +6,16 @@ from contextlib import contextmanager
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from whenwhere.engine.people import Memory, Person
+from whenwhere.forecast.history import RECORD, Records
 from whenwhere.forecast.model import Filter
 from whenwhere.messages.outputs import Prediction
 from whenwhere.settings import ServerSettings
 from whenwhere.storage.connection import check_server, connect, explaining_redis_errors
 from whenwhere.storage.keys import Keys
-from whenwhere.storage.meta import check_format
+from whenwhere.storage.meta import check_format, stored_format
 
 _decode_memory = msgspec.json.Decoder(Memory).decode
 _decode_filter = msgspec.json.Decoder(Filter).decode
@@ -62,15 +64,19 @@ class Store:
         logs: list[bytes] = self._read_histories(args=[self.keys.history_start, -last_bytes, *users])
         return logs
 
+    def log(self, user: str) -> Records:
+        """A person's history as it is stored, untidied."""
+        return np.frombuffer(self.histories([user])[0], RECORD)
+
     def counts(self) -> Counter[str]:
         return Counter({name.decode(): int(count) for name, count in self.redis.hgetall(self.keys.counts).items()})
 
 
 @contextmanager
-def open_store(settings: ServerSettings) -> Iterator[Store]:
+def open_store(settings: ServerSettings, older_too: bool = False) -> Iterator[Store]:
     """A checked store for a command, whose Redis errors become one line that says what to do."""
     store = Store(settings)
     with store.redis, explaining_redis_errors(store.redis):
         check_server(store.redis)
-        check_format(store.redis, store.keys)
+        (stored_format if older_too else check_format)(store.redis, store.keys)
         yield store

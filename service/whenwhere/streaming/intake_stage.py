@@ -2,29 +2,33 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from typing import Any, TypeVar
+from math import inf
 
 import msgspec
+import numpy as np
 from aiokafka import ConsumerRecord, TopicPartition
 
 from whenwhere.engine.erasures import ERASURES_TABLE, Erasures
 from whenwhere.engine.intake import Intake
+from whenwhere.errors import InvalidMessage
+from whenwhere.forecast.history import RECORD, Records
+from whenwhere.meetings.endings import ENDINGS_TABLE, Endings
 from whenwhere.meetings.friends import TOO_MANY_FRIENDS
-from whenwhere.messages.inputs import InvalidMessage, parse_check_in, parse_erasure, parse_friendship
-from whenwhere.messages.outputs import Source, rejection
+from whenwhere.messages.inputs import parse_check_in, parse_erasure, parse_friendship
 from whenwhere.places.scheme import Places
 from whenwhere.storage.parcels import DETECT, Ticket, waiting
 from whenwhere.storage.progress import Progress
 from whenwhere.streaming import metrics
 from whenwhere.streaming.inputs import EndOffsets, Inputs
 from whenwhere.streaming.merge import Lane, Merge
+from whenwhere.streaming.screening import Screen
 from whenwhere.streaming.stage import Batch, Context, Stage
 from whenwhere.streaming.topics import partitions_of
 
 MAX_ROUNDS_WAITING = 4
 _POLL_S = 0.1
-_T = TypeVar("_T")
+_ROOM_WAIT_S = 0.005
+_LOG_APPEND_TIME = 1
 _Records = dict[TopicPartition, list[ConsumerRecord]]
 
 
@@ -44,9 +48,11 @@ class IntakeStage(Stage):
         self._progress = progress = await asyncio.to_thread(Progress.load, store)
         erased = await asyncio.to_thread(store.read_all, ERASURES_TABLE)
         self._erasures = Erasures(await asyncio.to_thread(context.check_state), erased)
+        endings = Endings(await asyncio.to_thread(store.read_all, ENDINGS_TABLE))
         places, areas = Places(context.settings, store.read), context.partitions[context.topics.detect]
-        self._intake = Intake(context.settings, places, store.read, progress.state, areas)
+        self._intake = Intake(context.settings, places, store.read, progress.state, endings, areas)
         self._rounds_done = -MAX_ROUNDS_WAITING
+        self._polled: _Records = {}
         self._inputs = Inputs(context.settings, self._input_partitions(), self._ends)
         await self._inputs.start(progress.offsets, progress.marks)
         self._merge = Merge(self._inputs.of(context.topics.check_ins), progress.held)
@@ -64,12 +70,15 @@ class IntakeStage(Stage):
         if inputs.partitions != self._input_partitions():
             await self.release()
             return 0
-        if self._progress.rounds - self._rounds_done >= MAX_ROUNDS_WAITING and not await asyncio.to_thread(
-            self._has_room
-        ):
-            return 0.005
-        records = await inputs.poll(self._merge, 0 if self._busy else _POLL_S)
-        if records or self._merge.is_waiting() or self._offsets(inputs) != self._stored_offsets:
+        if not await self._has_room(MAX_ROUNDS_WAITING):
+            return _ROOM_WAIT_S
+        self._polled = self._polled or await inputs.poll(self._merge, 0 if self._busy else _POLL_S)
+        # An erasure finds a person's places in their history, which must first have all that is on its way there.
+        if _of(self._polled, self.context.topics.erasures) and not await self._has_room(1):
+            return _ROOM_WAIT_S
+        records, self._polled = self._polled, {}
+        moved = self._offsets(inputs) != self._stored_offsets
+        if records or moved or self._merge.is_waiting() or self._intake.has_news(self._now_if_caught_up(inputs)):
             batch = await self.run_batch(self._take_in, inputs, records)
             self._stored_offsets = self._progress.offsets
             self._busy = bool(batch and batch.parcels) and self._merge.is_waiting()
@@ -92,27 +101,36 @@ class IntakeStage(Stage):
     def _input_partitions(self) -> list[TopicPartition]:
         return partitions_of(self.context.partitions, *self.context.topics.inputs)
 
-    def _has_room(self) -> bool:
-        self._rounds_done = int(min(waiting(self.store).oldest_round, self._progress.rounds))
-        return self._progress.rounds - self._rounds_done < MAX_ROUNDS_WAITING
+    async def _has_room(self, most_waiting: int) -> bool:
+        rounds = self._progress.rounds
+        if rounds - self._rounds_done >= most_waiting:
+            self._rounds_done = (await asyncio.to_thread(waiting, self.store)).rounds_done(rounds)
+        return rounds - self._rounds_done < most_waiting
+
+    def _now_if_caught_up(self, inputs: Inputs) -> float:
+        behind = self._merge.is_waiting() or not inputs.drained(self.context.topics.check_ins)
+        return -inf if behind else time.time()
 
     def _offsets(self, inputs: Inputs) -> dict[tuple[str, int], int]:
         return {tp: lane.resume_offset for tp, lane in inputs.lanes.items()}
 
     def _take_in(self, inputs: Inputs, records: _Records) -> Batch | None:
         batch, now, topics, progress = Batch(self.store), time.time(), self.context.topics, self._progress
-        self._erase(batch, _of(records, topics.erasures))
-        self._befriend(batch, _of(records, topics.friendships))
+        screen = Screen(batch, topics.rejected, self._erasures, progress.validated)
+        batch.counts["erasures"] = self._erase(screen, _of(records, topics.erasures))
+        batch.counts["friendships"] = self._befriend(screen, _of(records, topics.friendships))
+        if inputs.drained(topics.erasures):
+            progress.no_erasure_until = now
         with self.context.computing:
             for tp, own in records.items():
                 if tp.topic == topics.check_ins:
-                    self._buffer(batch, own, inputs.lanes[tp], now + self.context.settings.future_s)
+                    self._buffer(screen, own, inputs.lanes[tp], now + self.context.settings.future_s)
 
         due = []
         if inputs.drained(topics.erasures) and inputs.drained(topics.friendships):
             due = self._merge.release(progress.state.clock.time, now)
         batch.counts["check_ins"] += len(due)
-        for partition, parcel in self._intake.deal(due).items():
+        for partition, parcel in self._intake.deal(due, self._now_if_caught_up(inputs)).items():
             batch.parcels[Ticket(progress.rounds, partition, 0, int(now * 1000))] = msgspec.msgpack.encode(parcel)
 
         offsets = self._offsets(inputs)
@@ -124,58 +142,40 @@ class IntakeStage(Stage):
         batch.write(self._intake.flush() | self._erasures.flush() | progress.stored())
         return batch
 
-    def _erase(self, batch: Batch, records: list[ConsumerRecord]) -> None:
-        records, users = self._valid(batch, records, parse_erasure)
-        for record, user in zip(records, users, strict=True):
-            self._erasures.add(user, record.timestamp / 1000)
-            self._intake.erase(user)
+    def _erase(self, screen: Screen, records: list[ConsumerRecord]) -> int:
+        records, users = screen.passed(records, parse_erasure)
         if users:
+            logs = self.store.histories(users)
+            histories = {user: np.frombuffer(log, RECORD) for user, log in zip(users, logs, strict=True)}
+            for record, user in zip(records, users, strict=True):
+                self._erasures.add(user, self._erased_until(record, histories[user]))
+            self._intake.erase(histories)
             self._merge.discard(set(users))
-        batch.counts["erasures"] += len(users)
+        return len(users)
 
-    def _befriend(self, batch: Batch, records: list[ConsumerRecord]) -> None:
-        records, friendships = self._valid(batch, records, parse_friendship, lambda row: (row[:2], row[3]))
+    def _erased_until(self, record: ConsumerRecord, history: Records) -> float:
+        """Late enough to cover all that is erased now, whatever clocks stamped it, or a rebuild would bring it back."""
+        sent = record.timestamp / 1000
+        if record.timestamp_type != _LOG_APPEND_TIME:
+            sent = max(sent, self._progress.no_erasure_until)
+        latest = int(history["time"].max(initial=0))
+        return float(sent if latest <= sent else latest + 1)
+
+    def _befriend(self, screen: Screen, records: list[ConsumerRecord]) -> int:
+        records, friendships = screen.passed(records, parse_friendship, lambda row: (row[:2], row[3]))
         changes = [
             (row, record.timestamp / 1000, record.offset) for record, row in zip(records, friendships, strict=True)
         ]
         refused = self._intake.befriend(changes)
         for index in refused:
-            self._reject(batch, records[index], InvalidMessage("too_many_friends", TOO_MANY_FRIENDS))
-        batch.counts["friendships"] += len(changes) - len(refused)
+            screen.reject(records[index], InvalidMessage("too_many_friends", TOO_MANY_FRIENDS))
+        return len(changes) - len(refused)
 
-    def _buffer(self, batch: Batch, records: list[ConsumerRecord], lane: Lane, latest_s: float) -> None:
-        records, rows = self._valid(
-            batch, records, lambda raw: parse_check_in(raw, latest_s), lambda row: (row[1:2], row[0])
+    def _buffer(self, screen: Screen, records: list[ConsumerRecord], lane: Lane, latest_s: float) -> None:
+        records, rows = screen.passed(
+            records, lambda raw: parse_check_in(raw, latest_s), lambda row: (row[1:2], row[0])
         )
         lane.add(rows, [record.offset for record in records])
-
-    def _valid(
-        self,
-        batch: Batch,
-        records: list[ConsumerRecord],
-        parse: Callable[[Any], _T],
-        people_and_time: Callable[[_T], tuple[tuple[str, ...], float | None]] | None = None,
-    ) -> tuple[list[ConsumerRecord], list[_T]]:
-        """The records that are valid and that no erasure covers, and what they say. The invalid are rejected."""
-        kept, rows, erasures = [], [], self._erasures
-        about = people_and_time if erasures else None
-        for record in records:
-            try:
-                row = parse(record.value)
-            except InvalidMessage as error:
-                self._reject(batch, record, error)
-                continue
-            if not (about and erasures.covers(*about(row), record.timestamp / 1000)):
-                kept.append(record)
-                rows.append(row)
-        return kept, rows
-
-    def _reject(self, batch: Batch, record: ConsumerRecord, error: InvalidMessage) -> None:
-        if record.offset >= self._progress.validated.get((record.topic, record.partition), 0):
-            source: Source = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
-            message = msgspec.json.encode(rejection(error.cause, str(error), source, record.value))
-            batch.outboxes.setdefault(0, []).append((self.context.topics.rejected, 0, None, message))
-            batch.counts[f"rejected_{error.cause}"] += 1
 
 
 def _of(records: _Records, topic: str) -> list[ConsumerRecord]:

@@ -2,13 +2,14 @@
 
 import asyncio
 from hashlib import blake2b
+from typing import Any
 
 import msgspec
 
 from whenwhere.places.scheme import stop_regions
 from whenwhere.settings import WorkerSettings
 from whenwhere.storage.connection import check_server
-from whenwhere.storage.meta import adopt
+from whenwhere.storage.meta import adopt, erasure_key
 from whenwhere.storage.store import Store
 from whenwhere.streaming.connection import new_consumer
 from whenwhere.streaming.topics import Topics, partitions_of
@@ -16,19 +17,23 @@ from whenwhere.streaming.topics import Topics, partitions_of
 _SETTINGS = {"topic_prefix", "model", "places", "h3_resolution", "min_visitors"}
 
 
+def layout_of(settings: WorkerSettings) -> dict[str, Any]:
+    regions, key = stop_regions(settings), settings.erasure_key
+    return settings.model_dump(include=_SETTINGS) | {
+        "stops": regions and _digest(sorted(regions.stops), 6),
+        "stop_reach_m": regions and settings.stop_reach_m,
+        # Too short to tell a right guess at the key from the many wrong ones that match.
+        "the checksum of erasure_key": key and _digest(key.get_secret_value().encode(), 2),
+    }
+
+
 class StateCheck:
     def __init__(self, settings: WorkerSettings, store: Store, partitions: dict[str, int], has_run: bool) -> None:
+        self._settings = settings
         self._store = store
         self._topics = Topics(settings)
         self._has_run = has_run
-        self._key = settings.erasure_key.get_secret_value().encode() if settings.erasure_key else None
-        regions = stop_regions(settings)
-        self._layout = settings.model_dump(include=_SETTINGS) | {
-            "stops": regions and _digest(sorted(regions.stops), 6),
-            "stop_reach_m": regions and settings.stop_reach_m,
-            # Too short to tell a right guess at the key from the many wrong ones that match.
-            "the checksum of erasure_key": self._key and _digest(self._key, 2),
-        }
+        self._layout = layout_of(settings)
         self.follow(partitions)
 
     def follow(self, partitions: dict[str, int]) -> None:
@@ -40,9 +45,9 @@ class StateCheck:
     def __call__(self) -> bytes:
         """Raises if the stored state is lost, unsafe or does not fit. Returns the key for hashing erased ids."""
         check_server(self._store.redis)
-        stored_key = adopt(self._store.redis, self._store.keys, self._layout, self._has_run)
+        adopt(self._store.redis, self._store.keys, self._layout, self._has_run)
         self._has_run = True
-        return self._key or stored_key
+        return erasure_key(self._store.redis, self._store.keys, self._settings)
 
 
 async def has_run(settings: WorkerSettings, partitions: dict[str, int]) -> bool:

@@ -105,7 +105,7 @@ class Merge:
     def _end_of_full_round(self) -> float:
         """A time before which there are about `MAX_ROUND` rows, judged from a sample."""
         step = MAX_ROUND // 100 + 1
-        times = sorted(row[0] for lane in self.lanes for row in lane.rows[::step])
+        times = np.sort(np.concatenate([lane.times[::step] for lane in self.lanes]))
         return nextafter(times[MAX_ROUND // step], inf) if len(times) > MAX_ROUND // step else inf
 
     def _pass(self, lane: Lane, cut: int) -> None:

@@ -1,26 +1,26 @@
 """Prediction as a stage, over the people of the partitions that this worker holds."""
 
+import asyncio
 import time
 from math import inf
 
 import msgspec
 import numpy as np
 
+from whenwhere.engine.lookups import Lookups
 from whenwhere.engine.parcels import PersonEvent, in_order, partition_of
 from whenwhere.engine.people import People
 from whenwhere.engine.prediction import Predictor, make_model
 from whenwhere.forecast.history import RECORD
 from whenwhere.forecast.weights import load_weights
-from whenwhere.meetings.friends import FRIENDS_TABLE
 from whenwhere.messages.outputs import Prediction
 from whenwhere.places.scheme import Places
-from whenwhere.storage.lease import Changes
+from whenwhere.storage.meta import generation
 from whenwhere.storage.parcels import PREDICT, Ticket, removed, waiting
 from whenwhere.storage.people import PeopleWriter
 from whenwhere.streaming import metrics
 from whenwhere.streaming.sender import java_partition
 from whenwhere.streaming.stage import SWEEP_S, Batch, Context, Stage
-from whenwhere.table import Table
 
 _MAX_BATCH_BYTES = 1 << 19
 _REFRESH_SLICE = 64
@@ -47,7 +47,8 @@ class PredictorStage(Stage):
         self._refresh_at = 0.0
 
     async def load(self, partitions: frozenset[int]) -> None:
-        """People are read by the batch, so there is nothing to load."""
+        """People are read by the batch."""
+        self._predictor.generation = await asyncio.to_thread(generation, self.store.redis, self.store.keys)
 
     async def unload(self) -> None:
         self._overdue = []
@@ -63,9 +64,8 @@ class PredictorStage(Stage):
             self._refresh_at = time.monotonic() + SWEEP_S
         return 0.005 if self._behind_detector else SWEEP_S
 
-    def commit(self, changes: Changes) -> list[str]:
-        self._overdue += super().commit(changes)
-        return self._overdue
+    def committed(self, overdue: list[str]) -> None:
+        self._overdue += overdue
 
     def _predict(self) -> Batch | None:
         detect, predict = waiting(self.store)
@@ -79,12 +79,12 @@ class PredictorStage(Stage):
         tickets, events = self._rounds(tickets) if tickets else ([], [])
         self._began_ms = {ticket.began_ms for ticket in tickets}
 
-        people, circles = self._predictor.people(self.store), Table[str](FRIENDS_TABLE, self.store.read)
+        people, lookups = self._predictor.people(self.store), Lookups.stored(self.store.read)
         overdue, self._overdue = self._overdue, []
         people.load_histories(overdue)
-        self._predictor.load(events, people, circles)
+        self._predictor.load(events, people, lookups)
         with self.context.computing:
-            predicted = self._predictor.apply(events, people, circles)
+            predicted = self._predictor.apply(events, people, lookups)
             batch = self._write(people, predicted.messages)
         batch.counts = predicted.counts
         batch.write(removed(PREDICT, tickets) | self._places.venues.flush())

@@ -32,25 +32,28 @@ class Sender:
         self._producer: AIOKafkaProducer | None = None
         self._changing = asyncio.Lock()
 
-    async def send(self, messages: Iterable[Message]) -> None:
-        """Returns once all in-sync replicas have every message. After an error, any of them may have arrived."""
+    async def send(self, messages: Iterable[Message]) -> list[int]:
+        """Returns once all in-sync replicas have every message, with the offset of the last in each partition.
+
+        After an error, any of them may have arrived.
+        """
         by_partition: defaultdict[tuple[str, int], list[Message]] = defaultdict(list)
         for message in messages:
             by_partition[message[:2]].append(message)
         if not by_partition:
-            return
+            return []
         failure = None
         try:
             async with asyncio.timeout(_TIMEOUT_S), asyncio.TaskGroup() as sends:
                 producer = await self._started()
-                for target, own in by_partition.items():
-                    sends.create_task(_send_to(producer, *target, own))
+                sent = [sends.create_task(_send_to(producer, *target, own)) for target, own in by_partition.items()]
         except* (KafkaError, TimeoutError) as errors:
             # An idempotent producer retries without end, and after a fatal error never works again.
             await self.aclose()
             failure = type(errors.exceptions[0]).__name__
         if failure:
             raise KafkaError(f"messages were not delivered: {failure}")
+        return [task.result() for task in sent]
 
     async def aclose(self) -> None:
         """Drop whatever is not yet sent, which must not turn up later among newer messages."""
@@ -78,7 +81,7 @@ class Sender:
             return self._producer
 
 
-async def _send_to(producer: AIOKafkaProducer, topic: str, partition: int, messages: list[Message]) -> None:
+async def _send_to(producer: AIOKafkaProducer, topic: str, partition: int, messages: list[Message]) -> int:
     # An outbox can outlive its topic, whose successor may have fewer partitions.
     partition %= len(await producer.partitions_for(topic))
     batch = producer.create_batch()
@@ -86,4 +89,5 @@ async def _send_to(producer: AIOKafkaProducer, topic: str, partition: int, messa
         while batch.append(key=key, value=value, timestamp=None) is None:
             await (await producer.send_batch(batch, topic, partition=partition))
             batch = producer.create_batch()
-    await (await producer.send_batch(batch, topic, partition=partition))
+    first = await (await producer.send_batch(batch, topic, partition=partition))
+    return int(first.offset + batch.record_count() - 1)

@@ -151,10 +151,13 @@ class Stage(ABC):
         self._fetched += tickets
         return fetched
 
-    def commit(self, changes: Changes) -> list[str]:
+    def committed(self, overdue: list[str]) -> None:  # noqa: B027
+        """Is told after each commit whose predictability now trails by too much."""
+
+    def commit(self, changes: Changes) -> None:
         assert self._lease
         self._checked_at = time.monotonic()
-        return self._lease.commit(changes)
+        self.committed(self._lease.commit(changes))
 
     async def release(self) -> None:
         self._lease, self._loaded = None, False
@@ -214,7 +217,8 @@ class Stage(ABC):
 
     async def _send(self, outboxes: dict[int, list[Message]], notices: list[Message]) -> None:
         if not outboxes:
-            return await self._sender.send(notices)
+            await self._sender.send(notices)
+            return
         await self._confirm_lease()
         messages = [message for box in outboxes.values() for message in box]
         changes = Changes(self.store)

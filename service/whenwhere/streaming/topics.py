@@ -62,17 +62,17 @@ async def ensure_topics(admin: AIOKafkaAdminClient, settings: PublisherSettings)
 
 def _new_topic(name: str, settings: PublisherSettings, replicas: int) -> NewTopic:
     topics = Topics(settings)
-    partitions, config = settings.partitions, {"retention.ms": round(settings.retention_days * _DAY_MS)}
-    # Retention removes only whole segments, so they must close often for it to mean what it says.
-    config["segment.ms"] = _DAY_MS
-    if name in (topics.friendships, topics.erasures):
-        partitions, config = 1, {"retention.ms": -1}
-    elif name in (topics.detect, topics.predict):
-        config["retention.ms"] = _DAY_MS
-    elif name == topics.rejected:
-        partitions = 1
-    options = {key: str(value) for key, value in config.items()}
-    if name == topics.predictions:
-        # Compaction lets a tombstone remove a person's predictions; the lag lets readers see each one first.
-        options |= {"cleanup.policy": "compact,delete", "min.compaction.lag.ms": str(7 * _DAY_MS)}
-    return NewTopic(name, partitions, replicas, topic_configs=options)
+    lasting, internal = (topics.friendships, topics.erasures), (topics.detect, topics.predict)
+    retention_ms = _DAY_MS if name in internal else round(settings.retention_days * _DAY_MS)
+    partitions = 1 if name in (*lasting, topics.rejected) else settings.partitions
+    return NewTopic(name, partitions, replicas, topic_configs=topic_config(-1 if name in lasting else retention_ms))
+
+
+def topic_config(retention_ms: int) -> dict[str, str]:
+    """Settings under which a record goes when it is due.
+
+    Retention removes whole segments, by their newest record's timestamp. So no producer may choose that, and
+    segments must close often and never be compacted, which merges old ones into new.
+    """
+    config = {"message.timestamp.type": "LogAppendTime", "cleanup.policy": "delete", "retention.ms": str(retention_ms)}
+    return config | ({"segment.ms": str(min(retention_ms // 30 + 1, _DAY_MS))} if retention_ms > 0 else {})

@@ -45,18 +45,29 @@ def forecast(made, top_places=100):
     }
 
 
+def errands(count):
+    """Check-ins at as many private places, among which a few elsewhere are no haunt."""
+    return [(place_key(40, i / 100), 200 * DAY_S, 0) for i in range(count)]
+
+
 @given(visits, st.lists(visits, max_size=4), st.sets(st.sampled_from(PLACES), max_size=3))
-def test_a_place_new_to_the_person_is_listed_only_if_public(own, friends, hotspots):
+def test_a_place_new_to_the_person_is_listed_only_if_public_and_no_haunt(own, friends, hotspots):
+    def is_haunt(place, rows):
+        days = [(NOW - age_s) // DAY_S for other, age_s, _ in rows if other == place]
+        return len(set(days)) >= 3 or len(days) > len(rows) / 5
+
     public = {place for rows in friends for place, _, flags in rows if flags}
-    allowed = {HERE, *(place for place, _, _ in own), *public, *hotspots}
+    passed_on = {place for rows in friends for place, _, _ in rows if place in public and not is_haunt(place, rows)}
+    allowed = {HERE, *(place for place, _, _ in own), *passed_on, *hotspots}
     assert forecast(given_history(own, friends, sorted(hotspots))).keys() == allowed
 
 
-def test_a_friends_home_does_not_even_move_the_probabilities_of_places_around_it():
+@pytest.mark.parametrize("flags", [0, PUBLIC], ids=["in a quiet cell", "in a busy cell"])
+def test_a_friends_home_does_not_even_move_the_probabilities_of_places_around_it(flags):
     own, outings = [(place, DAY_S, 0) for place in PLACES[5:]], [(BAR, 9 * DAY_S, PUBLIC)]
 
     def with_friend_living_at(home):
-        return forecast(given_history(own, [outings + [(home, day * DAY_S + 60, 0) for day in range(8)]]))
+        return forecast(given_history(own, [outings + [(home, day * DAY_S + 60, flags) for day in range(8)]], [HOME]))
 
     assert with_friend_living_at(HOME) == with_friend_living_at(place_key(48.96, 2.351))
 
@@ -64,7 +75,7 @@ def test_a_friends_home_does_not_even_move_the_probabilities_of_places_around_it
 @given(visits, st.lists(visits, max_size=4))
 def test_tallies_equal_plain_sums(own, friends):
     own = list({row[:2]: row for row in own}.values())
-    friends = [[(place, age_s, PUBLIC) for place, age_s, _ in rows] for rows in friends]
+    friends = [[row for row in rows if row[0] in {place for place, _, _ in own}] for rows in friends]
     made = given_history(own, friends)
     for row in candidates(made, friends_of(made)).tallies[1:]:
         ages = [age_s for place, age_s, _ in own if place == row["place"]]
@@ -107,7 +118,7 @@ def test_a_first_meeting_leaves_most_of_the_probability_to_unknown_places():
 def test_each_kind_of_evidence_gives_its_reason():
     across_town = place_key(48.85, 2.5)
     own = [(CAFE, week * WEEK_S + DAY_S, PUBLIC) for week in range(10)] + [(PARK, DAY_S, PUBLIC)]
-    friend = [(across_town, week * WEEK_S + DAY_S, PUBLIC) for week in range(5)]
+    friend = [(across_town, week * WEEK_S + DAY_S, PUBLIC) for week in range(2)] + errands(10)
     listed = forecast(given_history(own, [friend], hotspots=[BAR]))
     assert next(iter(listed)) == CAFE
     assert {place: reason for place, (_, reason) in listed.items()} == {
@@ -129,7 +140,7 @@ def test_the_date_line_is_no_distance():
 
 def test_a_friends_record_from_after_the_meeting_counts_as_fresh():
     def chance(age_s):
-        return forecast(given_history(friends=[[(BAR, age_s, PUBLIC)]]))[BAR][0]
+        return forecast(given_history(friends=[[(BAR, age_s, PUBLIC), *errands(10)]]))[BAR][0]
 
     assert chance(-12 * HOUR_S) == chance(0) > chance(100 * DAY_S)
 

@@ -62,11 +62,16 @@ def test_a_forecast_that_has_passed_is_not_given():
     assert MODEL.remaining({"mean": 2.0}, 0, 1e8).time == 1e8 + 7200
 
 
+ERRANDS = b"".join(visit(100 + place, 86_400) for place in range(10))
+"""Too old to weigh anything, and enough that one visit elsewhere makes no haunt."""
+
+
 def test_scores_mix_the_hour_of_the_week_with_friends_recent_places():
     at = MONDAY_S + 27 * DAY_S
     a, b, c, d, e = (place_key(5.6, -0.2, tag) for tag in range(5))  # Accra keeps UTC.
     mondays = b"".join(meeting(place, MONDAY_S + week * 7 * DAY_S) for week, place in enumerate([a, a, b, a]))
     friends = {"x": visit(b, at - 7 * DAY_S), "y": visit(d, at, PUBLIC) * 2 + visit(e, at + 1, PUBLIC)}
+    friends["y"] = ERRANDS + friends["y"]
     forecast = MODEL.forecast({}, situation(mondays + meeting(c, at), at, friends=friends))
     assert forecast.places.tolist() == [a, b, d, c]
     assert forecast.probabilities == pytest.approx([0.8 * 3 / 4, 0.8 / 4 + 0.2 / 3, 0.2 * 2 / 3, 0])
@@ -82,6 +87,6 @@ def test_the_hour_is_local_to_each_place():
 
 def test_a_friends_home_is_never_listed():
     home, cafe, station = 7, 8, 9
-    log = visit(home, MONDAY_S - 3) + visit(cafe, MONDAY_S - 2, PUBLIC) + visit(station, MONDAY_S - 1)
+    log = ERRANDS + visit(home, MONDAY_S - 3) + visit(cafe, MONDAY_S - 2, PUBLIC) + visit(station, MONDAY_S - 1)
     now = situation(meeting(1, MONDAY_S), MONDAY_S, friends={"a": log}, hotspots=[station])
     assert set(MODEL.forecast({}, now).places) == {1, cafe, station}

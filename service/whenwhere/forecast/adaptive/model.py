@@ -28,11 +28,17 @@ class AdaptiveModel:
         return closest(companions, friends, FRIENDS_READ)
 
     def forecast(self, state: Filter, situation: Situation) -> Forecast:
-        when, friends = self._when.forecast(state, situation), friends_of(situation)
-        assert when.within is not None
-        tallies, features = candidates(situation, friends)
-        places, probabilities, reasons = rank(tallies, features, self._where, when.within[_A_DAY], self._top)
-        return Forecast(when, places, probabilities, reasons, likely_company(situation, friends, self._company))
+        return self._rank(situation, self._when.forecast(state, situation))
+
+    def revise(self, state: Filter, situation: Situation, met_at: float) -> Forecast:
+        return self._rank(situation, self.remaining(state, met_at, situation.at))
 
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
         return self._when.remaining(state, at, now)
+
+    def _rank(self, situation: Situation, when: TimeForecast) -> Forecast:
+        assert when.within is not None
+        friends = friends_of(situation)
+        tallies, features = candidates(situation, friends)
+        places, probabilities, reasons = rank(tallies, features, self._where, when.within[_A_DAY], self._top)
+        return Forecast(when, places, probabilities, reasons, likely_company(situation, friends, self._company))

@@ -13,9 +13,10 @@ from pydantic import BaseModel, ConfigDict
 
 from whenwhere.compiling import FAST, INLINED, kernel
 from whenwhere.forecast.adaptive.coefficients import Floats
-from whenwhere.forecast.adaptive.evidence import Friends
+from whenwhere.forecast.adaptive.evidence import END, Friends
 from whenwhere.forecast.adaptive.where_features import PlaceWeights, features
 from whenwhere.forecast.adaptive.where_tally import tally
+from whenwhere.forecast.discretion import usable
 from whenwhere.forecast.history import Records
 from whenwhere.forecast.model import REASONS, Situation
 from whenwhere.places.local_time import hour_of_week
@@ -45,7 +46,8 @@ class Candidates(NamedTuple):
 
 def candidates(situation: Situation, friends: Friends) -> Candidates:
     hour = hour_of_week(situation.at, situation.zone)
-    tallies = tally(situation.history, *friends, situation.hotspots, situation.place, int(situation.at), hour)
+    allowed = usable(situation.history, friends.records, friends.ties[:, END].astype(np.int64), situation.hotspots)
+    tallies = tally(situation.history, *friends, allowed, situation.hotspots, situation.place, int(situation.at), hour)
     return Candidates(tallies, features(tallies, hour))
 
 

@@ -11,6 +11,7 @@ from whenwhere.forecast.adaptive.coefficients import Floats
 from whenwhere.forecast.adaptive.evidence import DAY_S, END, HOUR_S, LAST_SEQ, STANDING, WEEK_S, age_of, fade
 from whenwhere.forecast.companions import strength
 from whenwhere.forecast.history import MEETING, PUBLIC, Records
+from whenwhere.forecast.place_table import row_of, table_size
 from whenwhere.places.hotspots import HALF_LIFE_S
 
 _OWN = ["weeks", "meetings", "streak", "crowds", "visits", "recent", "soon"]
@@ -21,47 +22,51 @@ TALLY = np.dtype(
 )
 """Faded counts for one place. The `last_` fields let each person's week count once."""
 
+_SLOT = np.dtype([("place", np.int64), ("row", np.int32)])
 _BLANK = np.zeros(1, TALLY)
 _OWN_HALF_LIFE_S = 120 * DAY_S
 _FRIEND_HALF_LIFE_S = 70 * DAY_S
 _STREAK_DECAY = 0.93
 _OUTING_S = 4 * HOUR_S
 """Check-ins this fresh belong to the present outing, and people seldom double back."""
-_GOLDEN_RATIO = 0x9E3779B97F4A7C15 - (1 << 64)
 
 
 @kernel(**FAST)
 def tally(
-    history: Records, friends: Records, ties: Floats, hotspots: Records, here: int, at: int, hour: int
+    history: Records,
+    friends: Records,
+    ties: Floats,
+    usable: NDArray[np.bool_],
+    hotspots: Records,
+    here: int,
+    at: int,
+    hour: int,
 ) -> Records:
-    """A `TALLY` row for `here`, then for each place the person has been to and each public one.
+    """A `TALLY` row for `here`, then for each place the person has been to and each that they may be shown.
 
     `hour` is the local hour of the week at `at`.
     """
     most = len(history) + len(friends) + len(hotspots) + 2
-    size = 64
-    while size < 2 * most:
-        size *= 2
-    # Slots hold row numbers. Row 0 counts the rows in its `place`, and soaks up what must not be listed.
-    slots, rows = np.zeros(size, np.int32), np.empty(most, TALLY)
+    # Row 0 counts the rows in its `place`.
+    slots, rows = np.zeros(table_size(most), _SLOT), np.empty(most, TALLY)
     rows[0] = _BLANK[0]
-    _row_of(here, True, slots, rows)
+    _tally_of(here, slots, rows)
     _add_own(history, at, hour, slots, rows)
     for hotspot in hotspots:
-        row, age_s = rows[_row_of(hotspot["place"], True, slots, rows)], age_of(hotspot, at)
+        row, age_s = rows[_tally_of(hotspot["place"], slots, rows)], age_of(hotspot, at)
         row["heat"] = hotspot["heat"] * exp2(-age_s / HALF_LIFE_S)
         row["busy"] = fade(age_s, 10 * HOUR_S)
         row["public"] = 1
-    _add_friends(friends, ties, here, at, hour, slots, rows)
+    _add_friends(friends, ties, usable, here, at, hour, slots, rows)
     return rows[1 : rows[0]["place"] + 1]
 
 
 @register_jitable(**INLINED)
-def _add_own(history: Records, at: int, hour: int, slots: NDArray[np.int32], rows: Records) -> None:
+def _add_own(history: Records, at: int, hour: int, slots: Records, rows: Records) -> None:
     turn = 1 - _STREAK_DECAY
     for index in range(len(history) - 1, -1, -1):
         record = history[index]
-        row, age_s = rows[_row_of(record["place"], True, slots, rows)], age_of(record, at)
+        row, age_s = rows[_tally_of(record["place"], slots, rows)], age_of(record, at)
         weight, week = fade(age_s, _OWN_HALF_LIFE_S), age_s // WEEK_S + 1
         if row["last_week"] != week:
             row["last_week"] = week
@@ -83,7 +88,14 @@ def _add_own(history: Records, at: int, hour: int, slots: NDArray[np.int32], row
 
 @register_jitable(**INLINED)
 def _add_friends(
-    records: Records, ties: Floats, here: int, at: int, hour: int, slots: NDArray[np.int32], rows: Records
+    records: Records,
+    ties: Floats,
+    usable: NDArray[np.bool_],
+    here: int,
+    at: int,
+    hour: int,
+    slots: Records,
+    rows: Records,
 ) -> None:
     seq, total, start = 0.0, 1e-9, 0
     for tie in ties:
@@ -92,13 +104,13 @@ def _add_friends(
         total += strength(tie[STANDING], seq)
     for friend, tie in enumerate(ties):
         closeness, end = strength(tie[STANDING], seq) / total, int(tie[END])
-        # Newest first, so that a place which has become public also gets the visits from before.
         for index in range(end - 1, start - 1, -1):
+            if not usable[index]:
+                continue
             record = records[index]
-            public, age_s = record["flags"] & PUBLIC != 0, age_of(record, at)
-            row = rows[_row_of(record["place"], public, slots, rows)]
+            row, age_s = rows[_tally_of(record["place"], slots, rows)], age_of(record, at)
             weight, week = fade(age_s, _FRIEND_HALF_LIFE_S), age_s // WEEK_S + 1
-            if public:
+            if record["flags"] & PUBLIC:
                 row["public"] = 1
             if row["last_week"] != week or row["last_friend"] != friend + 1:
                 row["last_week"], row["last_friend"] = week, friend + 1
@@ -127,14 +139,10 @@ def _on_a_weekend(age_s: int, hour: int) -> bool:
 
 
 @register_jitable(**INLINED)
-def _row_of(place: int, add: bool, slots: NDArray[np.int32], rows: Records) -> int:
-    """Open addressing, because a typed dictionary costs several times as much."""
-    mask = len(slots) - 1
-    slot = (place * _GOLDEN_RATIO >> 40) & mask
-    while slots[slot] and rows[slots[slot]]["place"] != place:
-        slot = (slot + 1) & mask
-    if add and not slots[slot]:
-        slots[slot] = rows[0]["place"] = rows[0]["place"] + 1
-        rows[slots[slot]] = _BLANK[0]
-        rows[slots[slot]]["place"] = place
-    return int(slots[slot])
+def _tally_of(place: int, slots: Records, rows: Records) -> int:
+    slot = slots[row_of(place, slots)]
+    if not slot["row"]:
+        slot["row"] = rows[0]["place"] = rows[0]["place"] + 1
+        rows[slot["row"]] = _BLANK[0]
+        rows[slot["row"]]["place"] = place
+    return int(slot["row"])

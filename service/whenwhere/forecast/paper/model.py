@@ -24,10 +24,10 @@ class PaperModel:
         return friends
 
     def forecast(self, state: Filter, situation: Situation) -> Forecast:
-        when = self.forecast_time(state, situation)
-        found, xi = candidates(situation, when.time, self._settings), self._settings.paper_xi
-        best = found.ranked(xi)[: self._settings.top_places]
-        return Forecast(when, found.places[best], found.scores(xi)[best], found.reasons(xi)[best], [])
+        return self._rank(situation, self.forecast_time(state, situation))
+
+    def revise(self, state: Filter, situation: Situation, met_at: float) -> Forecast:
+        return self._rank(situation, self.remaining(state, met_at, situation.at))
 
     def forecast_time(self, state: Filter, situation: Situation) -> TimeForecast:
         if situation.gap_h is not None:
@@ -39,6 +39,11 @@ class PaperModel:
         gap_h = next_gap_h(cast(Arma, state)) if "orders" in state else state.get("mean", FIRST_GAP_H)
         gap_s = gap_h * 3600
         return TimeForecast(at + gap_s if at + gap_s > now else now + gap_s)
+
+    def _rank(self, situation: Situation, when: TimeForecast) -> Forecast:
+        found, xi = candidates(situation, when.time, self._settings), self._settings.paper_xi
+        best = found.ranked(xi)[: self._settings.top_places]
+        return Forecast(when, found.places[best], found.scores(xi)[best], found.reasons(xi)[best], [])
 
     def _learn(self, state: Filter, gap_h: float) -> None:
         if "orders" in state:

@@ -41,7 +41,7 @@ export function showTimeline({ prediction, recent_meetings: meetings, time_zone:
     $("timeline"),
     el(
       "p.split",
-      el("span", "Last met ", el("b", local(seconds(prediction.as_of) - now))),
+      el("span", "Last met ", el("b", local(seconds(meetings.at(-1)?.time ?? prediction.as_of) - now))),
       width && el("span", "If they meet again, 80% likely in ", el("b", span(p10)), " to ", el("b", span(p90))),
     ),
     el(

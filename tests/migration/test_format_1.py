@@ -32,6 +32,8 @@ def test_a_worker_carries_on_from_format_1(kafka, redis_server, tmp_path):
         fresh = progress | {"offsets": {}, "validated": {}, "marks": {}}
         service.redis.hset(progress_key, "progress", msgspec.msgpack.encode(fresh))
 
+        migrated = service.command("migrate")
+        assert migrated.returncode == 0, migrated.stderr
         service.start_worker().wait_ready()
         service.pour(AFTER)
         service.wait_done()

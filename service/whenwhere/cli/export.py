@@ -1,0 +1,19 @@
+import click
+
+from whenwhere.cli.arguments import user_id
+from whenwhere.cli.options import with_settings
+from whenwhere.settings import ErasureSettings
+
+
+@click.command("export")
+@user_id
+@with_settings(ErasureSettings)
+def command(user: str, settings: ErasureSettings) -> None:
+    """Print everything stored about a person, as JSON."""
+    import json
+
+    from whenwhere.queries.export import export
+    from whenwhere.storage.store import open_store
+
+    with open_store(settings) as store:
+        click.echo(json.dumps(export(store, user, settings), indent=2))

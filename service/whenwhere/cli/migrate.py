@@ -1,0 +1,31 @@
+import click
+
+from whenwhere.cli.options import with_settings
+from whenwhere.settings import WorkerSettings
+
+
+@click.command("migrate")
+@with_settings(WorkerSettings)
+def command(settings: WorkerSettings) -> None:
+    """Bring the stored state to this version's format.
+
+    Stop the workers first, and give it their settings. It can be interrupted and run again, and does nothing to
+    state that is current.
+    """
+    import asyncio
+
+    from whenwhere.client.status import refuse_if_workers_run
+    from whenwhere.migration.steps import migrate
+    from whenwhere.storage.meta import is_current
+    from whenwhere.storage.store import open_store
+    from whenwhere.streaming.connection import open_admin
+
+    async def run() -> None:
+        async with open_admin(settings) as admin:
+            await refuse_if_workers_run(settings, admin)
+        await migrate(settings, store, click.echo)
+
+    with open_store(settings, older_too=True) as store:
+        if not is_current(store.redis, store.keys):
+            asyncio.run(run())
+    click.echo("The stored state is current.")

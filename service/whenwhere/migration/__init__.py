@@ -1,0 +1,1 @@
+"""Brings state that an earlier release stored to the present format."""
