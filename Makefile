@@ -1,6 +1,8 @@
 PYTHON ?= python3
 PYTHONS ?= python3.11 python3.13
 VENV ?= .venv
+# Tests on servers mostly wait, so there are more processes than a small machine has cores.
+TEST_PROCESSES ?= 3
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 # Programs that .ci/install-tools takes from conda-forge land here.
@@ -9,7 +11,10 @@ export PATH := $(PATH):$(TOOLS)/bin
 # Without cached bytecode, each of the many processes that tests start imports several times slower.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test stack faults bench check-install lock servers
+# Each process of the tests would spin a BLAS thread on every core.
+check test faults: export OPENBLAS_NUM_THREADS = 1
+
+.PHONY: help demo lint kernels jars check test stack faults bench check-install lock servers
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
@@ -17,19 +22,34 @@ help: ## List these targets
 demo: $(VENV)/.installed ## Run the whole service on a simulated city; needs only Python
 	@$(BIN)/whenwhere demo
 
-test: $(VENV)/.installed-dev servers ## Lint, check types and test, on a real Kafka and Redis
-	@.ci/install-tools $(TOOLS) openssl kcat chromium
-	@.ci/install-tools $(TOOLS) docker-compose kubectl promtool || test -z "$$CI"
+lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --cache-dir .cache/import-linter
 	$(BIN)/mypy
-	$(BIN)/pytest
+
+# Compiled once here, the kernels are not compiled again by each process of the tests.
+kernels: $(VENV)/.installed-dev
+	@$(BIN)/python -m tests.support.kernels
+
+jars: $(VENV)/.installed-dev
+	@$(BIN)/python -c 'from tests.support.servers import kafka_jars; kafka_jars()'
+
+check: ## Lint, check types, and run the tests that need no server
+	@$(MAKE) --no-print-directory --jobs 2 lint kernels
+	$(BIN)/pytest --numprocesses auto --dist loadfile -m "not servers"
+
+test: servers ## The whole check: that, and the tests on a real Kafka and Redis
+	@.ci/install-tools $(TOOLS) openssl kcat chromium
+	@.ci/install-tools $(TOOLS) docker-compose kubectl promtool || test -z "$$CI"
+	@$(MAKE) --no-print-directory --jobs 2 lint kernels jars
+	$(BIN)/pytest --numprocesses $(TEST_PROCESSES) --dist loadfile -m "not long"
 
 stack: $(VENV)/.installed servers ## Start a real Kafka and Redis and print their addresses
 	@exec $(BIN)/python -m tests.support.stack
 
-faults: $(VENV)/.installed-dev servers ## Put workers through 100 random faults
-	FAULTS=100 $(BIN)/pytest tests/faults/test_random_faults.py
+faults: $(VENV)/.installed-dev servers ## The long fault runs, with 100 random faults
+	FAULTS=100 $(BIN)/pytest -m long
 
 bench: $(VENV)/.installed-bench servers ## Measure speed and memory beside other tools
 	$(BIN)/python -m benchmarks

@@ -12,10 +12,10 @@ from benchmarks.loads import chunks
 from benchmarks.meter import Meter
 from tests.support.servers import Kafka, Redis
 from tests.support.service import COMMAND, Service
-from whenwhere.client.publisher import Publisher, open_publisher
 from whenwhere.messages.inputs import CheckIn, Friendship
+from whenwhere.runtime.client.publisher import Publisher, open_publisher
+from whenwhere.runtime.storage.parcels import waiting
 from whenwhere.settings import PublisherSettings, WorkerSettings
-from whenwhere.storage.parcels import waiting
 
 METERED = [sys.executable, "-P", str(Path(__file__).with_name("metered_worker.py"))]
 _CHUNK = 20_000

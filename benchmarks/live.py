@@ -63,5 +63,5 @@ def send_paced(deployment: Deployment, topic: str, bursts: Iterable[list[CheckIn
 def couples(count: int) -> tuple[list[Friendship], list[list[CheckIn]]]:
     """Pairs of friends, and for each the two check-ins that make them meet."""
     pairs = [(f"couple-{number}-a", f"couple-{number}-b") for number in range(count)]
-    meetings = [[(0.0, user, 48.0 + i / 100, 11.0, "", "") for user in pair] for i, pair in enumerate(pairs)]
-    return [(*pair, True, None) for pair in pairs], meetings
+    meetings = [[CheckIn(0.0, user, 48.0 + i / 100, 11.0) for user in pair] for i, pair in enumerate(pairs)]
+    return [Friendship(*pair) for pair in pairs], meetings

@@ -9,12 +9,12 @@ from itertools import chain, islice
 from pathlib import Path
 
 from benchmarks.tables import Unavailable
-from whenwhere.files.check_ins import read_check_ins
-from whenwhere.files.friendships import read_friendships
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.messages.outputs import iso
-from whenwhere.simulation.cities import ZONE
-from whenwhere.simulation.world import World
+from whenwhere.offline.files.check_ins import read_check_ins
+from whenwhere.offline.files.friendships import read_friendships
+from whenwhere.offline.simulation.cities import ZONE
+from whenwhere.offline.simulation.world import World
 
 START_S = datetime(2024, 1, 9, 11, tzinfo=ZONE).timestamp()
 """A Tuesday, before lunch."""

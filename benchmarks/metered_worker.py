@@ -9,7 +9,7 @@ import time
 from collections import Counter
 
 from whenwhere.cli import main
-from whenwhere.streaming.stage import Stage
+from whenwhere.runtime.streaming.stage import Stage
 
 spent_s: Counter[str] = Counter()
 _work_and_commit = Stage._work_and_commit

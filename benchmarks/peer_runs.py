@@ -24,7 +24,7 @@ def stock_faust(bench: Bench, topic: str, messages: int) -> Phase:
 def quix_river(bench: Bench, load: Load) -> tuple[Phase, int]:
     """Also returns the predictions delivered. One partition keeps time order, which Quix would not restore."""
     python, check_ins = python_for("quix_river"), list(load.check_ins())
-    people = {check_in[1] for check_in in check_ins}
+    people = {check_in.user_id for check_in in check_ins}
     friends = bench.folder / "friends.json"
     friends.write_text(json.dumps([pair[:2] for pair in load.friendships() if people.issuperset(pair[:2])]))
     with bench.deployment() as deployment:

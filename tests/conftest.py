@@ -16,6 +16,12 @@ for name in [name for name in os.environ if name.upper().startswith("WHENWHERE_"
     del os.environ[name]
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"kafka", "redis_server", "fragile_kafka"} & set(item.fixturenames):
+            item.add_marker("servers")
+
+
 @pytest.fixture(scope="session")
 def kafka():
     """Shared by the whole run: use your own topic prefix, and your own `Kafka()` to break one."""

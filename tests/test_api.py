@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from whenwhere import Engine, UserError
 from whenwhere.cli import main
-from whenwhere.simulation.world import World
+from whenwhere.offline.simulation.world import World
 
 
 def visit(user, time):

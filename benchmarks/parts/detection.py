@@ -7,15 +7,17 @@ from benchmarks.bench import Bench
 from benchmarks.loads import chunks
 from benchmarks.tables import Table
 from benchmarks.timing import best_us
-from whenwhere.engine.detection import Detection
-from whenwhere.engine.intake import Intake, IntakeState
+from whenwhere.common.table import nothing_stored
+from whenwhere.detector.detector import Detector
+from whenwhere.intake.endings import Endings
+from whenwhere.intake.friend_graph import SentFriendship
+from whenwhere.intake.intake import Intake, IntakeState
 from whenwhere.messages.inputs import CheckIn, Friendship
-from whenwhere.places.scheme import Places
+from whenwhere.offline.places import places_of
 from whenwhere.settings import EngineSettings
-from whenwhere.table import nothing_stored
 
 METHOD = (
-    "CPU time on gowalla-1000. The detector's figure is its whole stage: places, meetings among friends, hotspots "
+    "CPU time on gowalla-1000. Ours is the first two stages: places and their visitors, meetings among friends, "
     "and messages. DBSTREAM learns and assigns each position, with a radius of 100 m and a clean-up every 20 "
     "points, and knows nothing of friends or time."
 )
@@ -37,14 +39,14 @@ def compare_detection(bench: Bench, check_ins: list[CheckIn], friendships: list[
 
 def _ours_us(check_ins: list[CheckIn], friendships: list[Friendship]) -> float:
     settings = EngineSettings()
-    intake = Intake(settings, Places(settings), nothing_stored, IntakeState())
-    intake.befriend([(friendship, 0.0, offset) for offset, friendship in enumerate(friendships)])
-    parcels = [intake.deal(chunk)[0] for chunk in chunks(check_ins, 2000)]
 
     def work() -> None:
-        detection = Detection(settings, Places(settings), nothing_stored)
-        for parcel in parcels:
-            detection.apply(parcel)
+        places = places_of(settings)
+        intake = Intake(settings, places, nothing_stored, IntakeState(), Endings())
+        intake.befriend(list(map(SentFriendship, friendships)))
+        detector = Detector(settings, places, nothing_stored)
+        for chunk in chunks(check_ins, 2000):
+            detector.apply(intake.next_batch(chunk)[0])
 
     return best_us(work, len(check_ins), repeats=2)
 

@@ -13,10 +13,10 @@ from benchmarks.bench import Bench
 from benchmarks.environments import PEERS, python_for
 from benchmarks.tables import Table, Unavailable
 from benchmarks.timing import best_us
+from whenwhere.forecast.predictability.entropy import real_entropy
+from whenwhere.forecast.predictability.labels import label
 from whenwhere.messages.inputs import CheckIn
-from whenwhere.places.scheme import Places
-from whenwhere.predictability.entropy import real_entropy
-from whenwhere.predictability.labels import label
+from whenwhere.offline.places import places_of
 from whenwhere.settings import PlaceSettings
 
 METHOD = (
@@ -31,7 +31,7 @@ _Sequences = NDArray[np.int64]
 
 
 def compare_entropy(bench: Bench, check_ins: list[CheckIn]) -> Table:
-    places, by_person = Places(PlaceSettings()), sorted(check_ins, key=itemgetter(1))[: max(LENGTHS)]
+    places, by_person = places_of(PlaceSettings()), sorted(check_ins, key=itemgetter(1))[: max(LENGTHS)]
     visits = np.array([places.locate(*check_in[2:5]) for check_in in by_person])
     table = Table("Real entropy", notes=[METHOD])
     for length in LENGTHS:

@@ -9,14 +9,14 @@ from math import log
 from benchmarks.bench import Bench
 from benchmarks.tables import Table
 from benchmarks.timing import best_us
-from whenwhere.engine.replay import Replay
-from whenwhere.forecast.adaptive.model import AdaptiveModel
-from whenwhere.forecast.adaptive.when import WhenModel
-from whenwhere.forecast.adaptive.when_features import TYPICAL_LOG_GAP
-from whenwhere.forecast.adaptive.when_filter import advance
+from whenwhere.forecast.adaptive import AdaptiveModel
 from whenwhere.forecast.model import Filter, Forecast, Situation
 from whenwhere.forecast.weights import load_weights
+from whenwhere.forecast.when.features import TYPICAL_LOG_GAP
+from whenwhere.forecast.when.filter import advance
+from whenwhere.forecast.when.model import WhenModel
 from whenwhere.messages.inputs import CheckIn, Friendship
+from whenwhere.offline.replay import Replay
 from whenwhere.settings import EngineSettings
 
 METHOD = (

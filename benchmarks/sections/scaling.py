@@ -12,7 +12,7 @@ from benchmarks.backlog import Backlog, verify
 from benchmarks.bench import Bench
 from benchmarks.loads import Load, simulated
 from benchmarks.tables import Table
-from whenwhere.engine.parcels import partition_of
+from whenwhere.messages.batches import partition_of
 
 TARGET_RATE = 100_000
 BUSY_SHARE = 0.7
@@ -52,7 +52,7 @@ def _spread(bench: Bench) -> Table:
         add(f"{count} equally busy areas", Counter(f"city-{number}" for number in range(count)))
     with bench.attempt(table, "gowalla-1000"):
         check_ins = bench.loads.gowalla.check_ins()
-        add("the people of gowalla-1000", Counter(check_in[1] for check_in in check_ins))
+        add("the people of gowalla-1000", Counter(check_in.user_id for check_in in check_ins))
         regions = Counter(h3.latlng_to_cell(*check_in[2:4], 3) for check_in in check_ins)
         add("gowalla-1000, with H3 cells about 120 km wide as areas", regions)
     return table

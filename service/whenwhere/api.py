@@ -3,14 +3,14 @@
 import time
 from typing import NamedTuple
 
-from whenwhere.engine.file_run import BATCH
-from whenwhere.engine.replay import Replay
 from whenwhere.errors import UserError
-from whenwhere.files.check_ins import read_check_ins
-from whenwhere.files.dialect import DateOrder, make_dialect
-from whenwhere.files.formats import Data
-from whenwhere.files.friendships import read_friendships
 from whenwhere.messages.outputs import Meeting, Predictability, Prediction, Rejection
+from whenwhere.offline.files.check_ins import read_check_ins
+from whenwhere.offline.files.dialect import DateOrder, make_dialect
+from whenwhere.offline.files.formats import Data
+from whenwhere.offline.files.friendships import read_friendships
+from whenwhere.offline.replay import Replay
+from whenwhere.offline.run import BATCH
 from whenwhere.settings import EngineSettings
 
 

@@ -8,6 +8,6 @@ class UserError(Exception):
 class InvalidMessage(ValueError):
     """`cause` is one of a few fixed words, for counting; the text is for a person and quotes no input."""
 
-    def __init__(self, cause: str, reason: str) -> None:
-        super().__init__(reason)
-        self.cause = cause
+    def __init__(self, cause: str, reason: str, field: str = "") -> None:
+        super().__init__(f"{field}: {reason}" if field else reason)
+        self.cause, self.reason, self.field = cause, reason, field

@@ -6,7 +6,7 @@ from benchmarks.backlog import work_off
 from benchmarks.deployment import Deployment
 from benchmarks.loads import simulated
 from tests.support.servers import Redis
-from whenwhere.engine.replay import Replay
+from whenwhere.offline.replay import Replay
 from whenwhere.settings import EngineSettings
 
 

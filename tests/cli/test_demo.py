@@ -16,11 +16,11 @@ from click.testing import CliRunner
 
 from tests.support.programs import run_program
 from whenwhere.cli import main
-from whenwhere.engine.replay import Replay
+from whenwhere.offline.replay import Replay
+from whenwhere.offline.simulation.world import World
 from whenwhere.settings import EngineSettings
-from whenwhere.simulation.world import World
 
-pytestmark = pytest.mark.timeout(240)
+pytestmark = [pytest.mark.servers, pytest.mark.timeout(240)]
 
 NO_PROGRAMS = {"PATH": ""}
 

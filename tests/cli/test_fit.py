@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from whenwhere.cli import main
 from whenwhere.forecast.weights import load_weights
 from whenwhere.messages.outputs import iso
-from whenwhere.simulation.world import World
+from whenwhere.offline.simulation.world import World
 
 START_S, DAY_S = 1.7e9, 86_400
 

@@ -7,7 +7,8 @@ from click.testing import CliRunner
 
 from whenwhere.cli.reading import file_options, load
 from whenwhere.errors import UserError
-from whenwhere.files.dialect import PLAIN
+from whenwhere.messages.inputs import CheckIn
+from whenwhere.offline.files.dialect import PLAIN
 
 HEADER = "user,time,lat,lon\n"
 
@@ -32,7 +33,7 @@ def test_flags_and_variables_settle_a_file():
     save("a", HEADER + "Zoë,03/04/2012 12:00,1,2\n")
     flags = ["--timezone", "Europe/Paris", "--encoding", "cp1252"]
     result = CliRunner().invoke(show, flags, env={"WHENWHERE_DATE_ORDER": "dmy"})
-    assert result.stdout == "[(1333447200.0, 'Zoë', 1.0, 2.0, '', '')]\n"
+    assert result.stdout == f"[{CheckIn(1333447200.0, 'Zoë', 1.0, 2.0)}]\n"
 
 
 @pytest.mark.parametrize("flags", [["--timezone", "Mars/Olympus"], ["--timezone", "Europe"], ["--encoding", "hex"]])

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from whenwhere.cli import main
-from whenwhere.simulation.world import World
+from whenwhere.offline.simulation.world import World
 
 
 @pytest.fixture(scope="module")

@@ -5,14 +5,15 @@ from contextlib import suppress
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 
-from whenwhere.client.publisher import open_publisher
 from whenwhere.demo.fake_redis import fake_redis
 from whenwhere.demo.feed import MAX_UNREAD, Feed
 from whenwhere.demo.kafka import embedded_kafka
 from whenwhere.demo.sources import from_files
+from whenwhere.messages.inputs import CheckIn
+from whenwhere.runtime.client.publisher import open_publisher
+from whenwhere.runtime.storage.store import open_store
+from whenwhere.runtime.streaming.topics import Topics
 from whenwhere.settings import PublisherSettings
-from whenwhere.storage.store import open_store
-from whenwhere.streaming.topics import Topics
 
 
 def published_with_no_worker(check_ins, per_second, expected):
@@ -40,10 +41,10 @@ def published_with_no_worker(check_ins, per_second, expected):
 
 @pytest.mark.parametrize("count", [20_000, 60_000], ids=["paced", "history"])
 def test_the_feed_waits_for_the_worker(count):
-    check_ins = [(1e9 + i, "a", 1.0, 2.0, "", "") for i in range(count)]
+    check_ins = [CheckIn(1e9 + i, "a", 1.0, 2.0) for i in range(count)]
     assert published_with_no_worker(check_ins, 1e6, MAX_UNREAD) == MAX_UNREAD
 
 
 def test_the_feed_waits_for_the_clock():
-    check_ins = [(time.time() + ahead_s, "a", 1.0, 2.0, "", "") for ahead_s in (-2, -1, 0, 3600)]
+    check_ins = [CheckIn(time.time() + ahead_s, "a", 1.0, 2.0) for ahead_s in (-2, -1, 0, 3600)]
     assert published_with_no_worker(check_ins, 5, 3) == 3

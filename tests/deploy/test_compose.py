@@ -60,6 +60,7 @@ def test_the_image_and_the_tests_have_the_same_kafka(services):
     assert f"<version>{version}</version>" in KAFKA_POM.read_text()
 
 
+@pytest.mark.servers
 def test_the_host_gets_predictions_and_the_state_outlives_redis(services, tmp_path):
     with (
         ComposeKafka(services["kafka"]) as kafka,

@@ -9,7 +9,7 @@ import yaml
 from prometheus_client import REGISTRY
 
 from tests.support.programs import run_program
-from whenwhere.streaming import metrics  # noqa: F401  (importing it registers the metrics)
+from whenwhere.runtime.streaming import metrics  # noqa: F401  (importing it registers the metrics)
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 ALERTS = DEPLOY / "monitoring" / "alerts.yml"

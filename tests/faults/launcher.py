@@ -13,14 +13,15 @@ from unittest.mock import patch
 
 from tests.support.servers import free_port
 from tests.support.service import Worker, wait_until
+from whenwhere import worker  # noqa: F401
 from whenwhere.cli import main
-from whenwhere.engine.warm_up import warm_up
+from whenwhere.offline.warm_up import warm_up
+from whenwhere.runtime.storage.lease import Lease
+from whenwhere.runtime.streaming import merge
+from whenwhere.runtime.streaming.intake_stage import IntakeStage
+from whenwhere.runtime.streaming.sender import Sender
+from whenwhere.runtime.streaming.stage import Checkpoint
 from whenwhere.settings import EngineSettings
-from whenwhere.storage.lease import Lease
-from whenwhere.streaming import merge, worker  # noqa: F401
-from whenwhere.streaming.intake_stage import IntakeStage
-from whenwhere.streaming.sender import Sender
-from whenwhere.streaming.stage import Batch
 
 ROUND = 100
 WIDE_OPEN = 1 << 60
@@ -63,7 +64,7 @@ class Controls:
 
 class ForkedWorker(Worker):
     def __init__(self, env, log, controls, constants):
-        """`constants` shorten waits, by their names under `whenwhere.streaming`."""
+        """`constants` shorten waits, by their names under `whenwhere.runtime.streaming`."""
         self.log, self.port = log, free_port()
         log.touch()
         env = env | {"WHENWHERE_WEB_PORT": str(self.port)}
@@ -91,7 +92,7 @@ def _run(env, log: Path, controls, constants):
         os.dup2(output.fileno(), 1)
         os.dup2(output.fileno(), 2)
     for name, value in constants.items():
-        patch(f"whenwhere.streaming.{name}", value).start()
+        patch(f"whenwhere.runtime.streaming.{name}", value).start()
     _pace(controls)
     _wrap_lease(controls)
     _wrap_sender(controls)
@@ -119,7 +120,7 @@ def _wrap_lease(controls):
         controls.reach(stage, "claimed")
 
     def committing(self, changes):
-        is_batch = isinstance(changes, Batch)
+        is_batch = isinstance(changes, Checkpoint)
         if is_batch and changes.outboxes:
             controls.reach(self.stage, "worked", changes.outboxes)
         result = commit(self, changes)

@@ -13,7 +13,7 @@ from tests.faults.launcher import ROUND, WIDE_OPEN, Controls, ForkedWorker
 from tests.support.equality import Expected, simulated
 from tests.support.servers import HOST
 from tests.support.service import Service, wait_until
-from whenwhere.storage.parcels import waiting
+from whenwhere.runtime.storage.parcels import waiting
 
 PASSWORD = "a-redis-password"
 STRIDE = 5 * ROUND
@@ -37,6 +37,7 @@ class Scene(Service):
         self.controls = Controls()
         self.constants = {}
         self.invalid = 0
+        self.side_by_side = False
 
     def __exit__(self, *failure):
         for worker in self.running():
@@ -58,6 +59,7 @@ class Scene(Service):
     def start_worker(self, **settings):
         log = self._folder / f"{self.key_prefix}-worker{len(self.workers)}.log"
         env = self.env(**{"redis": url_of(self.redis_proxy.port)} | settings)
+        self.side_by_side |= bool(self.running())
         self.workers.append(ForkedWorker(env, log, self.controls, self.constants))
         return self.workers[-1]
 
@@ -127,7 +129,7 @@ class Scene(Service):
         """Run to the end, where everything must be as after an undisturbed run."""
         self.finish()
         expected = self.backlog.expected
-        expected.check(self, repeats_allowed)
+        expected.check(self, repeats_allowed, self.side_by_side)
         counts = self.store.counts()
         assert (counts["check_ins"], counts["predictions"]) == (self.total, len(expected.predictions))
         assert counts["meetings"] == len({meeting["meeting_id"] for meeting in expected.meetings})

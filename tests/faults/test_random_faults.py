@@ -82,6 +82,7 @@ def backlog():
     return Backlog(days=4 + FAULTS * 2 * (STRIDE + ROUND) // CHECK_INS_A_DAY)
 
 
+@pytest.mark.long
 @pytest.mark.timeout(600 + 60 * FAULTS)
 def test_random_faults(scene):
     rng, kinds = random.Random(SEED), [kill, kill, *ON_WORKERS, *ON_SERVERS]

@@ -89,7 +89,7 @@ def test_input_topic_deleted_while_running(scene):
 def test_agent_topic_gains_partitions(scene, running, agent):
     scene.set_partitions(f"whenwhere-{agent}", 6)
     for line in last_words(running), last_words(scene.start_worker()):
-        assert f"the number of {agent} partitions is 6 but was 4" in line
+        assert f"{agent}_partitions is 6 but was 4" in line
         assert REBUILD in line
 
 

@@ -7,8 +7,8 @@ import pytest
 from aiokafka.errors import KafkaError
 
 from tests.faults.scene import STAGES, probe, wait_probe
+from whenwhere.runtime.streaming import sender
 from whenwhere.settings import ServerSettings
-from whenwhere.streaming import sender
 
 
 def test_redis_restarted(scene):

@@ -1,19 +1,20 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whenwhere.forecast.history import MEETING, MEETINGS_KEPT, PUBLIC, pack, tidy, visited_places
+from tests.support.situations import visit
+from whenwhere.forecast.history import MEETING, MEETINGS_KEPT, PUBLIC, tidy, visited_places
 
 small = st.integers(0, 3)
 
 
 @given(st.lists(st.tuples(small, small, small, st.sampled_from([0, PUBLIC]))), st.integers(1, 20))
 def test_check_ins_come_out_in_order_once_each_and_only_the_latest(visits, kept):
-    log = b"".join(pack(place, time, detail, flags, 0) for time, place, detail, flags in visits)
+    log = b"".join(visit(place, time, flags, detail) for time, place, detail, flags in visits)
     expected = sorted({visit[:3] for visit in visits})[-kept:]
     assert tidy(log, kept)[["time", "place", "detail"]].tolist() == expected
 
 
 def test_meetings_are_bounded_apart_from_check_ins_and_are_never_taken_for_repeats():
-    history = tidy(pack(7, 1, 0, 0, 0) + pack(8, 1, 2, MEETING, 0) * (MEETINGS_KEPT + 5), 10)
+    history = tidy(visit(7, 1) + visit(8, 1, MEETING, 2) * (MEETINGS_KEPT + 5), 10)
     assert len(history) == MEETINGS_KEPT + 1
     assert visited_places(history).tolist() == [7]

@@ -26,12 +26,33 @@ def test_the_version_follows_the_numbers_and_not_the_layout(tmp_path):
     assert load_weights(edited(tmp_path, lambda content: content["company"].update(share=1))).version != shipped
 
 
+def test_a_weight_that_a_file_lacks_is_zero(tmp_path):
+    def numbers(change):
+        def edit(content):
+            change(content["where"]["later"], "weeks", 0)
+            change(content["company"], "share", 0)
+            change(content["when"]["usual"], "night", 0)
+            change(content["when"]["effects"], "night", [0] * 5)
+
+        weights = load_weights(edited(tmp_path, edit))
+        parts = (
+            weights.where.matrix(),
+            weights.company.vector(),
+            weights.when.regression(),
+            weights.when.effects_at_knots(),
+        )
+        return [part.tolist() for part in parts]
+
+    assert numbers(lambda part, name, _: part.pop(name)) == numbers(dict.__setitem__) != numbers(dict.get)
+
+
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
         (lambda content: content.update(format=2, where=[]), "another release"),
         (lambda content: content.pop("format"), "format: Field required"),
-        (lambda content: content["where"]["later"].pop("weeks"), "where.later.weeks: Field required"),
+        (lambda content: content["where"].pop("later"), "where.later: Field required"),
+        (lambda content: content["when"]["usual"].update(nihgt=1), "unknown features: nihgt"),
         (lambda content: content["company"].update(shaer=1), "company.shaer: Extra"),
         (lambda content: content["company"].update(share=float("nan")), "company.share"),
         (lambda content: content["company"].update(share=1e300), "company.share"),

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from tests.support.brute_force import haversine_m
 from tests.support.scenes import epoch
+from whenwhere.offline.places import places_of
 from whenwhere.places.local_time import hour_of_week, zone_of
-from whenwhere.places.scheme import Places
 from whenwhere.settings import PlaceSettings
 
 STOPS = {"007": (30.27, -97.74), "2": (30.271, -97.742), "3": (30.29, -97.73)}
@@ -22,7 +22,7 @@ def stops_file(tmp_path_factory):
 
 @given(st.floats(-90, 90), st.floats(-180, 180), st.sampled_from([0, 5, 9, 12]))
 def test_a_cell_is_named_by_its_h3_index(lat, lon, resolution):
-    places = Places(PlaceSettings(h3_resolution=resolution))
+    places = places_of(PlaceSettings(h3_resolution=resolution))
     place_id, *centre, name = places.describe(places.locate(lat, lon))
     assert (place_id, name) == (h3.latlng_to_cell(lat, lon, resolution), None)
     assert haversine_m(centre, h3.cell_to_latlng(place_id)) < 1.5
@@ -30,7 +30,7 @@ def test_a_cell_is_named_by_its_h3_index(lat, lon, resolution):
 
 @given(lat=st.floats(30.24, 30.32), lon=st.floats(-97.78, -97.70))
 def test_a_position_belongs_to_its_nearest_stop_or_else_its_cell(stops_file, lat, lon):
-    places = Places(PlaceSettings(stops=[stops_file]))
+    places = places_of(PlaceSettings(stops=[stops_file]))
     metres, stop = min((haversine_m((lat, lon), position), stop) for stop, position in STOPS.items())
     place = places.describe(places.locate(lat, lon))
     if metres <= 2000:
@@ -40,7 +40,7 @@ def test_a_position_belongs_to_its_nearest_stop_or_else_its_cell(stops_file, lat
 
 
 def test_a_venue_is_one_place_wherever_its_check_ins_fall():
-    places = Places(PlaceSettings(places="venues"))
+    places = places_of(PlaceSettings(places="venues"))
     first, again, unnamed = places.locate(30, -97, "café"), places.locate(30.01, -97, "café"), places.locate(30, -97)
     assert first == again
     assert places.describe(first) == ("café", 30, -97, None)
@@ -48,7 +48,7 @@ def test_a_venue_is_one_place_wherever_its_check_ins_fall():
 
 
 def test_thousands_of_venues_on_one_spot_stay_distinct():
-    places, venues = Places(PlaceSettings(places="venues")), [f"shop {i}" for i in range(1500)]
+    places, venues = places_of(PlaceSettings(places="venues")), [f"shop {i}" for i in range(1500)]
     assert [places.describe(places.locate(30, -97, venue))[0] for venue in venues] == venues
 
 
@@ -61,4 +61,4 @@ def test_thousands_of_venues_on_one_spot_stay_distinct():
     ],
 )
 def test_hours_of_the_week_are_local_through_clock_changes(position, time, hour):
-    assert hour_of_week(epoch(time), zone_of(Places(PlaceSettings()).locate(*position))) == hour
+    assert hour_of_week(epoch(time), zone_of(places_of(PlaceSettings()).locate(*position))) == hour

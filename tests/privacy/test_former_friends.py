@@ -5,6 +5,7 @@ import pytest
 from tests.privacy.test_places import BAR, DAY, crowd, errands, place_id, visits
 from tests.support.equality import START_S, simulated
 from tests.support.scenes import HOUR, T, all_friends, at, epoch, replay_of
+from whenwhere.messages.inputs import Friendship
 
 FRIENDS = [*all_friends(["me", "ex"]), *all_friends(["me", "other"])]
 PAST = sorted([*crowd(BAR), *errands("ex"), *visits("ex", BAR, [9]), at(10 * DAY, "me"), at(10 * DAY, "other")])
@@ -30,7 +31,9 @@ def test_a_prediction_that_drew_on_a_lost_friend_is_revised(replay, way):
     if way == "erased":
         replay.erase(["ex"])
     else:
-        replay.befriend([("ex", "me", False, {"dated before": T + MET + 1, "dated after": T + MET + 900}.get(way))])
+        replay.befriend(
+            [Friendship("ex", "me", False, {"dated before": T + MET + 1, "dated after": T + MET + 900}.get(way))]
+        )
     revised = later(replay, 1200)
     assert revised.keys() == ({"me"} if way == "erased" else {"me", "ex"})
     mine, first = revised["me"], replay.first
@@ -42,24 +45,26 @@ def test_a_prediction_that_drew_on_a_lost_friend_is_revised(replay, way):
     assert [one["user_id"] for one in mine["with"]] == (["other"] if mine["model"] == "adaptive" else [])
     assert later(replay, 1800) == {}
 
-    replay.befriend([("me", "other", False, None)])
+    replay.befriend([Friendship("me", "other", False, None)])
     assert later(replay, 2400)["me"]["revision"] == 2
 
 
 def test_losing_a_friend_who_played_no_part_revises_nothing(replay):
-    replay.befriend([("me", "new", True, None), ("me", "new", False, None), ("me", "never", False, None)])
+    replay.befriend(
+        [Friendship("me", "new"), Friendship("me", "new", False, None), Friendship("me", "never", False, None)]
+    )
     assert later(replay, 600) == {}
 
 
 def test_on_a_quiet_stream_the_clock_ends_a_friendship(replay):
-    replay.befriend([("ex", "me", False, T + MET + HOUR)])
+    replay.befriend([Friendship("ex", "me", False, T + MET + HOUR)])
     assert replay.feed([], now=T + MET + HOUR - 1).predictions == []
     assert [p["user_id"] for p in replay.finish(now=T + MET + HOUR).predictions] == ["ex", "me"]
 
 
 @pytest.mark.parametrize("model", ["adaptive", "paper"])
 def test_a_late_check_in_from_before_the_end_does_not_bring_the_friend_back(model):
-    replay = replay_of([("me", "ex", True, None), ("me", "ex", False, T + 600)], model=model)
+    replay = replay_of([Friendship("me", "ex"), Friendship("me", "ex", False, T + 600)], model=model)
     replay.feed([at(0, "ex"), at(900, "passer-by", 5000)])
     predictions = replay.feed([at(300, "me")]).predictions
     assert [(p["user_id"], p["with"]) for p in predictions] == [("ex", []), ("me", [])]
@@ -70,7 +75,7 @@ def test_former_friends_cannot_prolong_their_meeting(time):
     def end(together_s):
         replay = replay_of(all_friends("ab"))
         replay.feed([at(0, "a"), at(0, "b")])
-        replay.befriend([("a", "b", False, time)])
+        replay.befriend([Friendship("a", "b", False, time)])
         output = replay.feed([at(seconds, user) for seconds in range(1200, together_s, 1200) for user in "ab"])
         [meeting] = output.meetings + replay.finish().meetings
         return meeting["end"]
@@ -97,7 +102,7 @@ def test_a_meeting_whose_members_are_all_erased_is_not_spoken_of_again():
 
 def test_however_history_is_cut_no_last_prediction_names_a_former_friend():
     check_ins, friendships = simulated(people=100, days=10)
-    endings = [(a, b, False, START_S + 3600.0 * (i % 260)) for i, (a, b, *_) in enumerate(friendships[::2])]
+    endings = [Friendship(a, b, False, START_S + 3600.0 * (i % 260)) for i, (a, b, *_) in enumerate(friendships[::2])]
     whole, pieces = replay_of(friendships + endings), replay_of(friendships + endings)
     predictions = whole.feed(check_ins).predictions
     assert predictions == [

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.equality import START_S
 from tests.support.scenes import HOUR, all_friends, at, epoch, replay_of
-from whenwhere.simulation.world import World
+from whenwhere.offline.simulation.world import World
 
 DAY = 24 * HOUR
 HOME, CLINIC, BAR, FLAT = 2000, 3000, 4000, 8000

@@ -1,5 +1,6 @@
 """The rules of a meeting, written as plainly as possible: no grid, no running sums, nothing dropped."""
 
+from collections import defaultdict
 from math import asin, cos, radians, sin, sqrt
 
 HALF_LIFE_S, MIN_DENSITY, PRESENCE_S, REACH_M = 1800, 0.25, 4 * 3600, 100
@@ -27,11 +28,15 @@ class Group:
 
 def memberships(check_ins, friendships):
     """The sorted (user, at, start) of every membership."""
-    pairs = {frozenset(friendship[:2]) for friendship in friendships}
+    friends_of = defaultdict(set)
+    for user, friend, *_ in friendships:
+        friends_of[user].add(friend)
+        friends_of[friend].add(user)
     current, meetings = {}, []
     for time, user, *position, _, _ in sorted(set(check_ins)):
-        near = {who: group for who, group in current.items() if group.in_reach(who, time, position)}
-        friends = [group for who, group in near.items() if who != user and {who, user} in pairs]
+        known = {who: current[who] for who in sorted({user, *friends_of[user]}) if who in current}
+        near = {who: group for who, group in known.items() if group.in_reach(who, time, position)}
+        friends = [group for who, group in near.items() if who != user]
         lone = sorted((group for group in friends if not group.at), key=lambda group: (group.start, group.founder))
         if user in near and near[user].at:
             meeting = near[user]

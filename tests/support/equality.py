@@ -5,9 +5,9 @@ import json
 import msgspec
 
 from tests.support.service import wait_until
-from whenwhere.engine.replay import Replay
+from whenwhere.offline.replay import Replay
+from whenwhere.offline.simulation.world import World
 from whenwhere.settings import EngineSettings
-from whenwhere.simulation.world import World
 
 START_S = 1_600_000_000
 
@@ -30,15 +30,14 @@ class Expected:
         self.predictability = dict(replay.people())
         assert self.predictions, "the input makes no meeting, so a comparison would show nothing"
 
-    def check(self, service, repeats_allowed=False):
-        """Meetings, filter state, time forecasts and entropy. Place rankings may differ between workers."""
+    def check(self, service, repeats_allowed=False, side_by_side=False):
+        """Everything, if one worker ran at a time. Workers side by side read friends' logs at their own pace."""
         service.wait_done()
         for topic, expected, essence in [
             ("meetings", self.meetings, _whole),
-            ("predictions", self.predictions, _but_places),
+            ("predictions", self.predictions, _but_rankings if side_by_side else _whole),
         ]:
-            found = [essence(message) for message in service.messages(topic) if not message.get("revision")]
-            expected = [message for message in expected if not message.get("revision")]
+            found = [essence(message) for message in service.messages(topic)]
             assert sorted(set(found) if repeats_allowed else found) == sorted(map(essence, expected))
         assert {user: service.person(user)["filter"] for user in self.filters} == self.filters
         stale = f"{service.key_prefix}:state:stale:*"
@@ -50,5 +49,5 @@ def _whole(message):
     return json.dumps(message, sort_keys=True)
 
 
-def _but_places(prediction):
+def _but_rankings(prediction):
     return _whole(prediction | {"id": None, "where": None, "with": None})

@@ -3,7 +3,8 @@
 from datetime import datetime
 from itertools import combinations
 
-from whenwhere.engine.replay import Replay
+from whenwhere.messages.inputs import CheckIn, Friendship
+from whenwhere.offline.replay import Replay
 from whenwhere.settings import EngineSettings
 
 T = 1_600_000_000.0
@@ -13,11 +14,11 @@ METRE = 1 / 111_195
 
 def at(seconds, user, north_m=0, area="", venue=""):
     """A check-in on one street, `seconds` into the scene."""
-    return T + seconds, user, 30 + north_m * METRE, -97.0, venue, area
+    return CheckIn(T + seconds, user, 30 + north_m * METRE, -97.0, venue, area)
 
 
 def all_friends(users):
-    return [(a, b, True, None) for a, b in combinations(users, 2)]
+    return [Friendship(a, b) for a, b in combinations(users, 2)]
 
 
 def epoch(text):

@@ -28,12 +28,14 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "when
 KAFKA_POM = Path(__file__).with_name("kafka-pom.xml")
 
 _ports_given = set()
+_PROCESS = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+"""Tests that run side by side draw from different ports."""
 
 
 def free_port():
     """A port below the ephemeral range, so that no outgoing connection takes it during a restart."""
     while True:
-        port = random.SystemRandom().randrange(20_000, 32_000)
+        port = random.SystemRandom().randrange(20_000 + _PROCESS % 8, 32_000, 8)
         with socket.socket() as probe, suppress(OSError):
             probe.bind((HOST, port))
             if port not in _ports_given:

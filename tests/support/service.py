@@ -12,10 +12,10 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from whenwhere.messages.outputs import iso
+from whenwhere.runtime.storage.parcels import waiting
+from whenwhere.runtime.storage.progress import Progress
+from whenwhere.runtime.storage.store import Store
 from whenwhere.settings import ServerSettings
-from whenwhere.storage.parcels import waiting
-from whenwhere.storage.progress import Progress
-from whenwhere.storage.store import Store
 
 COMMAND = [sys.executable, "-m", "whenwhere"]
 

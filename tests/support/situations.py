@@ -4,19 +4,22 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from whenwhere.forecast.history import MEETING, pack, tidy
-from whenwhere.forecast.model import HOTSPOT, MIN_GAP_H, Situation
+from whenwhere.forecast.history import RECORD, meeting_record, tidy
+from whenwhere.forecast.model import MIN_GAP_H, Situation
+from whenwhere.places.hotspots import HOTSPOT
 
 MONDAY_S = datetime(2024, 1, 1, tzinfo=UTC).timestamp()
 
 
-def visit(place, time, flags=0):
-    return pack(place, int(time), 0, flags, 0)
+def visit(place, time, flags=0, detail=0):
+    record = np.zeros(1, RECORD)
+    record["place"], record["time"], record["flags"], record["detail"] = place, int(time), flags, detail
+    return record.tobytes()
 
 
 def meeting(place, time, zone=UTC, size=2):
     local = datetime.fromtimestamp(time, zone)
-    return visit(place, time) + pack(place, int(time), size, MEETING, local.weekday() * 24 + local.hour)
+    return visit(place, time) + meeting_record(place, time, size, False, local.weekday() * 24 + local.hour)
 
 
 def situation(log, at, gap_h=None, zone=UTC, friends=None, hotspots=()):

@@ -4,6 +4,8 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
+from whenwhere.messages.inputs import CheckIn, Friendship
+
 MARKUP = '<img src=x onerror="document.title=1">'
 ODD_IDS = ["a/b", "{x}", "}", " two words ", ".", "..", "李雷", "محمد", "50%+&=#?", "007", "7", MARKUP]
 CAFE, OFFICE, HOME, PARK = (48.8530, 2.3499), (48.8738, 2.2950), (48.8867, 2.3431), (48.8462, 2.3372)
@@ -19,7 +21,7 @@ END = at(DAYS, 19)
 
 
 def friendships():
-    return [(*pair, True, None) for pair in [("ann", "bob"), *pairwise(ODD_IDS)]]
+    return [Friendship(*pair) for pair in [("ann", "bob"), *pairwise(ODD_IDS)]]
 
 
 def check_ins():
@@ -31,4 +33,4 @@ def check_ins():
         rows += [(at(day, 22), "ann", *HOME)] if day < DAYS else []
     rows += [(END - 60 * (len(ODD_IDS) - index), user, *PARK) for index, user in enumerate(ODD_IDS)]
     rows += [(END, "loner", *OFFICE), (END, "second", *HOME), (END, "third", *CAFE)]
-    return sorted((*row, "", "") for row in rows)
+    return sorted(CheckIn(*row) for row in rows)

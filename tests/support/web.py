@@ -9,8 +9,8 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
+from whenwhere.runtime.storage.store import Store
 from whenwhere.settings import WorkerSettings
-from whenwhere.storage.store import Store
 from whenwhere.web.server import serving
 
 HEALTHY = SimpleNamespace(liveness_problems=list, readiness_problems=list)

@@ -184,7 +184,7 @@ def test_without_kafka_status_lacks_only_the_lag(serve):
 def test_the_stored_model_and_venues_are_used(kafka, redis_server, tmp_path):
     with Service(kafka.address, redis_server.url, tmp_path, partitions=1, places="venues") as service:
         service.create_topics(checkins=1, friendships=1)
-        lunches = [(*row[:4], "café", "") for row in town.check_ins() if row[2:4] == town.CAFE]
+        lunches = [row._replace(venue_id="café") for row in town.check_ins() if row[2:4] == town.CAFE]
         service.pour(lunches[:6], town.friendships())
         service.start_worker(model="paper").wait_ready()
         service.wait_done()

@@ -6,7 +6,7 @@ import click
 from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
-from whenwhere.files.dialect import Dialect
+from whenwhere.offline.files.dialect import Dialect
 from whenwhere.settings import EngineSettings
 
 
@@ -25,8 +25,8 @@ def command(
     Replays CHECKINS through the service's logic, scores both models and some naive rules on the same
     forecasts, and repeats the experiments of the paper.
     """
-    from whenwhere.evaluation.evaluate import comparison, paper_experiments, record
-    from whenwhere.reports.evaluation import headline, write_evaluation
+    from whenwhere.offline.evaluation.evaluate import comparison, paper_experiments, record
+    from whenwhere.offline.reports.evaluation import headline, write_evaluation
 
     loaded = load(checkins, friends, dialect, settings.future_s)
     recording = record(settings, loaded.check_ins, loaded.friendships)

@@ -12,8 +12,8 @@ def command(user: str, settings: ErasureSettings) -> None:
     """Print everything stored about a person, as JSON."""
     import json
 
-    from whenwhere.queries.export import export
-    from whenwhere.storage.store import open_store
+    from whenwhere.runtime.storage.store import open_store
+    from whenwhere.web.queries.export import export
 
     with open_store(settings) as store:
         click.echo(json.dumps(export(store, user, settings), indent=2))

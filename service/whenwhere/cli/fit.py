@@ -6,7 +6,7 @@ import click
 from whenwhere.cli.arguments import check_ins_file, friends_file, moment
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
-from whenwhere.files.dialect import Dialect
+from whenwhere.offline.files.dialect import Dialect
 from whenwhere.settings import EngineSettings
 
 
@@ -28,7 +28,7 @@ def command(
     starts from the shipped weights (or from --weights) and moves as far as the data warrants. The file holds
     no ids or coordinates.
     """
-    from whenwhere.fitting.fit import fit
+    from whenwhere.offline.fitting.fit import fit
 
     loaded = load(checkins, friends, dialect, settings.future_s)
     fitted = fit(loaded.check_ins, loaded.friendships, settings, until.timestamp() if until else None)
@@ -36,4 +36,4 @@ def command(
         click.echo(f"Note: {warning}", err=True)
     out.parent.mkdir(parents=True, exist_ok=True)
     fitted.weights.save(out)
-    click.echo(f"Wrote {out}: version {fitted.weights.version}, from {fitted.lessons:,} known outcomes")
+    click.echo(f"Wrote {out}: version {fitted.weights.version}, from {fitted.examples:,} known outcomes")

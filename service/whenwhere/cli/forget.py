@@ -15,7 +15,7 @@ def command(user: str, wait: float, settings: PublisherSettings) -> None:
     """Erase a person from all stored state, for good."""
     import asyncio
 
-    from whenwhere.client.erasing import erase
+    from whenwhere.runtime.client.erasing import erase
 
     done = asyncio.run(erase(settings, user, wait))
     click.echo("Erased." if done else "The erasure is queued; a worker will apply it before any other input.")

@@ -9,7 +9,7 @@ from whenwhere.cli.options import with_settings
 from whenwhere.settings import ServerSettings
 
 if TYPE_CHECKING:
-    from whenwhere.queries.person import PersonState
+    from whenwhere.web.queries.person import PersonState
 
 _LISTED = 5
 
@@ -29,9 +29,9 @@ def command(user: str, now: str, as_json: bool, settings: ServerSettings) -> Non
     """Show one person's state and prediction as of now."""
     import json
 
-    from whenwhere.queries.now import resolve
-    from whenwhere.queries.person import person_state
-    from whenwhere.storage.store import open_store
+    from whenwhere.runtime.storage.store import open_store
+    from whenwhere.web.queries.now import resolve
+    from whenwhere.web.queries.person import person_state
 
     with open_store(settings) as store:
         state = person_state(store, user, resolve(now, store))
@@ -43,7 +43,7 @@ def command(user: str, now: str, as_json: bool, settings: ServerSettings) -> Non
 
 
 def _rows(state: "PersonState") -> Iterator[tuple[str, str]]:
-    from whenwhere.client.following import printable
+    from whenwhere.runtime.client.following import printable
 
     seen, measures = state["last_seen"], state["predictability"]
     yield "person", printable(state["user_id"])

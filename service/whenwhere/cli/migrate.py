@@ -14,16 +14,17 @@ def command(settings: WorkerSettings) -> None:
     """
     import asyncio
 
-    from whenwhere.client.status import refuse_if_workers_run
-    from whenwhere.migration.steps import migrate
-    from whenwhere.storage.meta import is_current
-    from whenwhere.storage.store import open_store
-    from whenwhere.streaming.connection import open_admin
+    from whenwhere.offline.places import places_of
+    from whenwhere.runtime.client.status import refuse_if_workers_run
+    from whenwhere.runtime.migration.steps import migrate
+    from whenwhere.runtime.storage.meta import is_current
+    from whenwhere.runtime.storage.store import open_store
+    from whenwhere.runtime.streaming.connection import open_admin
 
     async def run() -> None:
         async with open_admin(settings) as admin:
             await refuse_if_workers_run(settings, admin)
-        await migrate(settings, store, click.echo)
+        await migrate(settings, store, places_of(settings), click.echo)
 
     with open_store(settings, older_too=True) as store:
         if not is_current(store.redis, store.keys):

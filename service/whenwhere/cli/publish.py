@@ -7,7 +7,7 @@ from whenwhere.cli.arguments import check_ins_file, friends_file
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.errors import UserError
-from whenwhere.files.dialect import Dialect
+from whenwhere.offline.files.dialect import Dialect
 from whenwhere.settings import PublisherSettings
 
 if TYPE_CHECKING:
@@ -30,11 +30,11 @@ def command(
 
     from tqdm import tqdm
 
-    from whenwhere.client.publisher import open_publisher
+    from whenwhere.runtime.client.publisher import open_publisher
 
     check_ins, friendships, _ = load(checkins, friends, dialect)
     # Undated friendships stand before every check-in, so they also go before the dated ones.
-    friendships.sort(key=lambda friendship: friendship[3] is not None)
+    friendships.sort(key=lambda friendship: friendship.time is not None)
 
     async def send() -> None:
         async with open_publisher(settings) as publisher:
@@ -54,14 +54,14 @@ def command(
 
 def _refuse_if_late(check_ins: list["CheckIn"], settings: PublisherSettings) -> None:
     from whenwhere.messages.outputs import iso
-    from whenwhere.storage.progress import Progress
-    from whenwhere.storage.store import open_store
+    from whenwhere.runtime.storage.progress import Progress
+    from whenwhere.runtime.storage.store import open_store
 
     with open_store(settings) as store:
         state = Progress.load(store).state
-    if check_ins[0][0] < max(state.horizons.values()):
+    if check_ins[0].time < max(state.watermarks.values()):
         raise UserError(
-            f"The file starts at {iso(check_ins[0][0])}, but the service's stream time is {iso(state.clock.time)}, "
+            f"The file starts at {iso(check_ins[0].time)}, but the service's stream time is {iso(state.clock.time)}, "
             "so its meetings would be missed. Load history under a new --topic-prefix and --key-prefix and switch "
             "over, or pass --allow-late to count it as visits only."
         )

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 import click
 
 from whenwhere.errors import UserError
-from whenwhere.files.dialect import DateOrder, Dialect, make_dialect
+from whenwhere.offline.files.dialect import DateOrder, Dialect, make_dialect
 
 if TYPE_CHECKING:
-    from whenwhere.files.records import Progress, Records
     from whenwhere.messages.inputs import CheckIn, Friendship
     from whenwhere.messages.outputs import Rejection
+    from whenwhere.offline.files.records import ProgressBar, Read
 
 _ROWS_SHOWN = 20
 
@@ -45,25 +45,25 @@ def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def load(check_ins: Path, friends: Path | None, dialect: Dialect, future_s: float | None = None) -> Loaded:
     """Read the files and report on stderr. `future_s` defaults to the setting of that name."""
-    from whenwhere.files.check_ins import read_check_ins
-    from whenwhere.files.friendships import read_friendships
-    from whenwhere.files.records import Records
+    from whenwhere.offline.files.check_ins import read_check_ins
+    from whenwhere.offline.files.friendships import read_friendships
+    from whenwhere.offline.files.records import Read
     from whenwhere.settings import MeetingSettings
 
     latest_s = time.time() + (MeetingSettings().future_s if future_s is None else future_s)
     visits = read_check_ins(check_ins, dialect, latest_s, _progress(check_ins))
     _report(check_ins, "check-ins", visits)
-    pairs: Records[Friendship] = Records([], [])
+    pairs: Read[Friendship] = Read([], [])
     if friends:
         pairs = read_friendships(friends, dialect, _progress(friends))
         _report(friends, "friendships", pairs)
-        named = {person for pair in pairs.accepted for person in pair[:2]}
-        if not any(visit[1] in named for visit in visits.accepted):
+        named = {person for pair in pairs.accepted for person in (pair.user_id, pair.friend_id)}
+        if not any(visit.user_id in named for visit in visits.accepted):
             click.echo(f"{friends}: nobody in it has a check-in; ids must be written alike in both", err=True)
     return Loaded(visits.accepted, pairs.accepted, visits.rejections + pairs.rejections)
 
 
-def _progress(path: Path) -> "Progress":
+def _progress(path: Path) -> "ProgressBar":
     from tqdm import tqdm
 
     return lambda rows, size: tqdm(
@@ -71,8 +71,8 @@ def _progress(path: Path) -> "Progress":
     )
 
 
-def _report(path: Path, what: str, records: "Records[Any]") -> None:
-    from whenwhere.files.records import describe
+def _report(path: Path, what: str, records: "Read[Any]") -> None:
+    from whenwhere.offline.files.records import describe
 
     accepted, rejections = records
     if not accepted:

@@ -14,12 +14,12 @@ def command(yes: bool, settings: ServerSettings) -> None:
     """
     import asyncio
 
-    from whenwhere.client.last_records import withdraw_predictions
-    from whenwhere.client.retained import describe_history
-    from whenwhere.client.status import refuse_if_workers_run
-    from whenwhere.storage.meta import resetting, stored_layout
-    from whenwhere.storage.store import open_store
-    from whenwhere.streaming.connection import open_admin
+    from whenwhere.runtime.client.last_records import withdraw_predictions
+    from whenwhere.runtime.client.retained import describe_history
+    from whenwhere.runtime.client.status import refuse_if_workers_run
+    from whenwhere.runtime.storage.meta import resetting, stored_layout
+    from whenwhere.runtime.storage.store import open_store
+    from whenwhere.runtime.streaming.connection import open_admin
 
     async def check(topic_prefixes: set[str]) -> None:
         async with open_admin(settings) as admin:

@@ -5,7 +5,7 @@ import click
 from whenwhere.cli.arguments import NO_FRIENDS, check_ins_file, friends_file, out_folder
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
-from whenwhere.files.dialect import Dialect
+from whenwhere.offline.files.dialect import Dialect
 from whenwhere.settings import EngineSettings
 
 
@@ -20,7 +20,7 @@ def command(checkins: Path, friends: Path | None, out: Path, dialect: Dialect, s
 
     Writes meetings.jsonl, predictions.jsonl, rejected.jsonl and people.jsonl.
     """
-    from whenwhere.engine.file_run import run_to_files
+    from whenwhere.offline.run import run_to_files
 
     loaded = load(checkins, friends, dialect, settings.future_s)
     if not friends:

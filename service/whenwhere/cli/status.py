@@ -14,9 +14,9 @@ def command(as_json: bool, settings: ServerSettings) -> None:
 
     from aiokafka.errors import IncompatibleBrokerVersion
 
-    from whenwhere.client.status import count_workers, input_spans, read_status
-    from whenwhere.storage.store import open_store
-    from whenwhere.streaming.connection import open_admin
+    from whenwhere.runtime.client.status import count_workers, input_spans, read_status
+    from whenwhere.runtime.storage.store import open_store
+    from whenwhere.runtime.streaming.connection import open_admin
 
     async def ask() -> dict[str, object]:
         async with open_admin(settings) as admin:

@@ -5,7 +5,7 @@ import click
 from whenwhere.cli.arguments import check_ins_file, out_folder
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
-from whenwhere.files.dialect import Dialect
+from whenwhere.offline.files.dialect import Dialect
 from whenwhere.settings import PlaceSettings
 
 
@@ -29,17 +29,17 @@ def command(checkins: Path, out: Path, min_active_days: int, dialect: Dialect, s
     """
     from tqdm import tqdm
 
-    from whenwhere.places.scheme import Places
-    from whenwhere.predictability.metrics import study_metrics
-    from whenwhere.predictability.people import measure_people
-    from whenwhere.predictability.study import study
-    from whenwhere.reports.study import mean_formula, write_study
+    from whenwhere.offline.places import places_of
+    from whenwhere.offline.reports.study import mean_formula, write_study
+    from whenwhere.offline.study.metrics import study_metrics
+    from whenwhere.offline.study.people import measure_people
+    from whenwhere.offline.study.study import study
 
-    places = Places(settings)
+    places = places_of(settings)
     check_ins = load(checkins, None, dialect).check_ins
     progress = tqdm(check_ins, "measuring", unit=" check-ins", unit_scale=True, leave=False, disable=None)
     result = study(measure_people(progress, places), min_active_days)
-    metrics = study_metrics(result, len({check_in[1] for check_in in check_ins}), min_active_days)
+    metrics = study_metrics(result, len({check_in.user_id for check_in in check_ins}), min_active_days)
     report = write_study(out, checkins.name, result, metrics)
     click.echo(f"{len(result.people):,} people in {len(result.bins)} bins: mean = {mean_formula(result.curve)}")
     click.echo(f"Wrote {report} and {out / 'metrics.json'}")

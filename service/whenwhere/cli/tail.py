@@ -20,7 +20,7 @@ def command(topic: str, from_start: bool, count: int | None, as_json: bool, sett
     import sys
     from contextlib import aclosing, suppress
 
-    from whenwhere.client.following import follow, printable, summary
+    from whenwhere.runtime.client.following import follow, printable, summary
 
     summarise = topic == "predictions" and not as_json and sys.stdout.isatty()
 

@@ -10,8 +10,8 @@ def command(settings: WorkerSettings) -> None:
     """Run the service. Start more workers to scale out."""
     import asyncio
 
-    from whenwhere.streaming import logs
-    from whenwhere.streaming.worker import run_worker
+    from whenwhere.runtime.streaming import logs
+    from whenwhere.worker import run_worker
 
     logs.configure(settings.log_level)
     asyncio.run(run_worker(settings))

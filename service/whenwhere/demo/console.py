@@ -10,9 +10,9 @@ from collections.abc import AsyncIterable
 
 import click
 
-from whenwhere.client.following import printable, summary
 from whenwhere.demo.loopback import HOST
-from whenwhere.engine.scoring import accuracy
+from whenwhere.predictor.scoring import accuracy
+from whenwhere.runtime.client.following import printable, summary
 
 _LINES_A_SECOND = 2
 _BURST_LINES = 8

@@ -7,11 +7,11 @@ from itertools import islice
 from math import ceil
 from typing import TypeVar
 
-from whenwhere.client.publisher import Publisher
-from whenwhere.demo.sources import Source
+from whenwhere.demo.sources import Script
 from whenwhere.messages.inputs import CheckIn
-from whenwhere.storage.progress import Progress
-from whenwhere.storage.store import Store
+from whenwhere.runtime.client.publisher import Publisher
+from whenwhere.runtime.storage.progress import Progress
+from whenwhere.runtime.storage.store import Store
 
 MAX_UNREAD = 16_000
 """Messages that the worker has yet to take in. Many more could pass what the embedded broker keeps."""
@@ -27,7 +27,7 @@ class Feed:
         self._store = store
         self._sent = 0
 
-    async def play(self, source: Source, per_second: float) -> None:
+    async def play(self, source: Script, per_second: float) -> None:
         check_ins = iter(source.check_ins)
         await self._pour(self._publisher.friendships, iter(source.friendships))
         await self._pour(self._publisher.check_ins, islice(check_ins, source.history))
@@ -40,7 +40,7 @@ class Feed:
     async def _pace(self, check_ins: Iterator[CheckIn], per_second: float) -> None:
         """By count and not by time, so that nights pass quickly; but never ahead of the clock."""
         while chunk := list(islice(check_ins, min(ceil(per_second * _TICK_S), _CHUNK))):
-            await asyncio.sleep(chunk[-1][0] - time.time())
+            await asyncio.sleep(chunk[-1].time - time.time())
             await asyncio.gather(self._send(self._publisher.check_ins, chunk), asyncio.sleep(len(chunk) / per_second))
 
     async def _send(self, publish: Callable[[list[_T]], Awaitable[None]], chunk: list[_T]) -> None:

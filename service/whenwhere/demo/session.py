@@ -11,26 +11,26 @@ from typing import Any
 import click
 from pydantic import SecretStr
 
-from whenwhere.client.following import follow
-from whenwhere.client.publisher import open_publisher
 from whenwhere.demo import console
 from whenwhere.demo.feed import Feed
 from whenwhere.demo.kafka import embedded_kafka
 from whenwhere.demo.loopback import HOST, free_port
 from whenwhere.demo.redis import throwaway_redis
 from whenwhere.demo.settings import DemoSettings
-from whenwhere.demo.sources import Source
+from whenwhere.demo.sources import Script
 from whenwhere.demo.worker import child_worker
+from whenwhere.runtime.client.following import follow
+from whenwhere.runtime.client.publisher import open_publisher
+from whenwhere.runtime.storage.store import Store
+from whenwhere.runtime.streaming.topics import Topics
 from whenwhere.settings import PublisherSettings
-from whenwhere.storage.store import Store
-from whenwhere.streaming.topics import Topics
 
 _TOTALS_EVERY_S = 15
 _LATE = "Some check-ins came too late to meet. Any of yours that are dated now make the rest of the feed late."
 
 
 class Session:
-    def __init__(self, source: Source, settings: DemoSettings) -> None:
+    def __init__(self, source: Script, settings: DemoSettings) -> None:
         self._source = source
         self._settings = settings
         self._web_port = settings.web_port or free_port()

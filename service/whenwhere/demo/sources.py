@@ -5,7 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from whenwhere.messages.inputs import LATEST_S, CheckIn, Friendship
-from whenwhere.simulation.world import World
+from whenwhere.offline.simulation.world import World
 
 _HISTORY = 25_000
 """Check-ins that are sent at once, so that forecasts have something to go on."""
@@ -13,7 +13,7 @@ _PEOPLE = 500
 _YEAR_S = 365 * 86_400
 
 
-class Source(NamedTuple):
+class Script(NamedTuple):
     description: str
     friendships: Iterable[Friendship]
     check_ins: Iterable[CheckIn]
@@ -23,10 +23,10 @@ class Source(NamedTuple):
     """A person to show how to look one up."""
 
 
-def simulated_city(now: float) -> Source:
+def simulated_city(now: float) -> Script:
     """It starts a year back, so that it can outrun the clock for hours before it reaches the present."""
     world = World(_PEOPLE, sociability=6)
-    return Source(
+    return Script(
         f"a simulated city of {_PEOPLE} people",
         chain.from_iterable(world.friendships()),
         chain.from_iterable(world.check_ins(now - _YEAR_S, LATEST_S)),
@@ -35,5 +35,5 @@ def simulated_city(now: float) -> Source:
     )
 
 
-def from_files(name: str, check_ins: list[CheckIn], friendships: list[Friendship]) -> Source:
-    return Source(name, friendships, check_ins, min(_HISTORY, len(check_ins) // 2), check_ins[0][1])
+def from_files(name: str, check_ins: list[CheckIn], friendships: list[Friendship]) -> Script:
+    return Script(name, friendships, check_ins, min(_HISTORY, len(check_ins) // 2), check_ins[0].user_id)

@@ -4,17 +4,16 @@ A check-in is appended without reading the log, so it costs the same however lon
 and late arrivals are put right by `tidy` when the log is read.
 """
 
-import struct
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from operator import itemgetter
+from typing import Any
 from zlib import crc32
 
 import numpy as np
 from numba.extending import register_jitable
-from numpy.typing import NDArray
 
-from whenwhere.compiling import LEAN, kernel
-from whenwhere.messages.inputs import Columns
+from whenwhere.common.arrays import Ints, Records
+from whenwhere.common.compiling import LEAN, kernel
+from whenwhere.messages.batches import CheckIns
 
 RECORD = np.dtype([("place", "<i8"), ("time", "<u4"), ("detail", "<u2"), ("flags", "u1"), ("hour", "u1")])
 """For a check-in, `detail` tells it from others in the same second and `hour` is unused. For a meeting,
@@ -28,18 +27,24 @@ PUBLIC = 2
 
 MEETINGS_KEPT = 500
 
-Records: TypeAlias = NDArray[np.void]
-pack = struct.Struct("<qIHBB").pack
-
+_in_record_order = itemgetter(*RECORD.names or ())
 # Odd, so that the top bits of the products depend on every bit of a time and a position.
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 
 
-def visit_records(check_ins: Columns, places: Sequence[int], public: Sequence[bool]) -> list[bytes]:
-    times, _, lats, lons, venues, _ = check_ins
-    records, numbers = np.zeros(len(times), RECORD), np.array([times, lats, lons], float)
-    records["place"], records["time"], records["flags"] = places, numbers[0], np.array(public) * PUBLIC
-    venue_sums = np.array(list(map(crc32, map(str.encode, venues))), np.uint64)
+def meeting_record(place: int, at: float, size: int, public: bool, hour: int) -> bytes:
+    fields = {"place": place, "time": int(at), "detail": size, "flags": MEETING | PUBLIC * public, "hour": hour}
+    return np.array(_in_record_order(fields), RECORD).tobytes()
+
+
+def visit_records(check_ins: CheckIns) -> list[bytes]:
+    records, numbers = np.zeros(len(check_ins), RECORD), np.array([check_ins.time, check_ins.lat, check_ins.lon], float)
+    records["place"], records["time"], records["flags"] = (
+        check_ins.place,
+        numbers[0],
+        np.array(check_ins.public) * PUBLIC,
+    )
+    venue_sums = np.array(list(map(crc32, map(str.encode, check_ins.venue_id))), np.uint64)
     records["detail"] = ((_MIXERS @ numbers.view(np.uint64)) >> 48) ^ venue_sums
     packed: list[bytes] = records.view(f"V{RECORD.itemsize}").tolist()
     return packed
@@ -54,7 +59,7 @@ def tidy(log: bytes | bytearray, visits_kept: int) -> Records:
 
 
 @kernel
-def visited_places(history: Records) -> NDArray[np.int64]:
+def visited_places(history: Records) -> Ints:
     places, count = np.empty(len(history), np.int64), 0
     for record in history:
         places[count] = record["place"]
@@ -70,7 +75,7 @@ def _rank(record: Any) -> tuple[Any, ...]:
 
 
 @kernel
-def _ranks(records: Records) -> NDArray[np.int64]:
+def _ranks(records: Records) -> Ints:
     ranks = np.empty((len(records), 4), np.int64)
     for i in range(len(records)):
         ranks[i, 0], ranks[i, 1], ranks[i, 2], ranks[i, 3] = _rank(records[i])

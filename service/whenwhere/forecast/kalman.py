@@ -1,14 +1,10 @@
 """The Kalman filter of both models. Its state is the coefficients of a regression, and they drift as a
 random walk."""
 
-from typing import TypeAlias
-
 import numpy as np
-from numpy.typing import NDArray
 
-from whenwhere.compiling import kernel
-
-Floats: TypeAlias = NDArray[np.float64]
+from whenwhere.common.arrays import Floats
+from whenwhere.common.compiling import kernel
 
 
 @kernel

@@ -8,20 +8,15 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from whenwhere.forecast.history import Records
+from whenwhere.common.arrays import Flags, Floats, Ints, Records
+from whenwhere.forecast.company.ties import Companions
 from whenwhere.messages.outputs import Reason
 
 MIN_GAP_H = 1 / 60
 REASONS: tuple[Reason, ...] = ("habit", "recent", "friends", "nearby")
 
-HOTSPOT = np.dtype([("place", "<i8"), ("time", "<u4"), ("heat", "<f4")])
-"""A public place with its decayed count of memberships as of `time`, when the last one was added."""
-
 Filter: TypeAlias = dict[str, Any]
 """A model's state for one person, stored as JSON. It is empty before their first meeting."""
-
-Companions: TypeAlias = dict[str, list[float]]
-"""What `companions.py` keeps about each friend whom a person has met."""
 
 
 @dataclass(slots=True)
@@ -53,7 +48,7 @@ class Situation:
     is_withdrawn: Callable[[int], bool]
     """A record says that its place was public then. Someone may since have moved in."""
 
-    def may_list(self, places: NDArray[np.int64]) -> NDArray[np.bool_]:
+    def may_list(self, places: Ints) -> Flags:
         """The last check of a ranking, whichever model made it."""
         own = self.history["place"]
         return np.array([not self.is_withdrawn(place) or place in own for place in places.tolist()], bool)
@@ -70,14 +65,14 @@ class TimeForecast(NamedTuple):
 
 class Forecast(NamedTuple):
     when: TimeForecast
-    places: NDArray[np.int64]
+    places: Ints
     """Best first."""
-    probabilities: NDArray[np.float64]
+    probabilities: Floats
     reasons: NDArray[np.uint8]
     """Indices into `REASONS`."""
     companions: list[tuple[str, float]]
 
-    def only(self, kept: NDArray[np.bool_]) -> "Forecast":
+    def only(self, kept: Flags) -> "Forecast":
         return Forecast(self.when, self.places[kept], self.probabilities[kept], self.reasons[kept], self.companions)
 
 

@@ -10,10 +10,10 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError, model_validator
 
 from whenwhere.errors import UserError
-from whenwhere.forecast.adaptive.company import CompanyWeights
-from whenwhere.forecast.adaptive.when import WhenWeights
-from whenwhere.forecast.adaptive.where import WhereWeights
-from whenwhere.predictability.curve import AccuracyCurve
+from whenwhere.forecast.company.ranking import CompanyWeights
+from whenwhere.forecast.predictability.curve import AccuracyCurve
+from whenwhere.forecast.when.model import WhenWeights
+from whenwhere.forecast.where.ranking import WhereWeights
 
 SHIPPED = Path(__file__).with_name("weights.json")
 MAX_BYTES = 1 << 20
@@ -33,10 +33,10 @@ class Weights(BaseModel):
     @cached_property
     def version(self) -> str:
         """A digest of the numbers, so that a file edited by hand has a version of its own."""
-        return sha256(json.dumps(self.model_dump(mode="json")).encode()).hexdigest()[:12]
+        return sha256(json.dumps(self.model_dump(mode="json", exclude_unset=True)).encode()).hexdigest()[:12]
 
     def save(self, path: Path) -> None:
-        text = json.dumps({"version": self.version} | self.model_dump(mode="json"), indent=2)
+        text = json.dumps({"version": self.version} | self.model_dump(mode="json", exclude_unset=True), indent=2)
         lists_on_one_line = re.sub(r"\[[^][{]*\]", lambda found: json.dumps(json.loads(found[0])), text)
         path.write_text(lists_on_one_line + "\n", encoding="utf-8")
 

@@ -10,22 +10,29 @@ def when_message(when: TimeForecast) -> When:
         "time": iso(round(when.time)),
         "p10": None if when.p10 is None else iso(round(when.p10)),
         "p90": None if when.p90 is None else iso(round(when.p90)),
-        "within": None if when.within is None else dict(zip(HORIZONS_S, map(_short, when.within), strict=True)),
+        "within": None if when.within is None else dict(zip(HORIZONS_S, map(_rounded, when.within), strict=True)),
     }
 
 
 def where_message(forecast: Forecast, places: Places) -> list[Where]:
     described, shares = places.describe_all(forecast.places.tolist()), forecast.probabilities.round(5).tolist()
     return [
-        {"place_id": place, "lat": lat, "lon": lon, "name": name, "probability": share, "reason": REASONS[reason]}
-        for (place, lat, lon, name), share, reason in zip(described, shares, forecast.reasons.tolist(), strict=True)
+        {
+            "place_id": place.place_id,
+            "lat": place.lat,
+            "lon": place.lon,
+            "name": place.name,
+            "probability": share,
+            "reason": REASONS[reason],
+        }
+        for place, share, reason in zip(described, shares, forecast.reasons.tolist(), strict=True)
     ]
 
 
 def with_message(forecast: Forecast) -> list[Companion]:
-    return [{"user_id": friend, "probability": _short(share)} for friend, share in forecast.companions]
+    return [{"user_id": friend, "probability": _rounded(share)} for friend, share in forecast.companions]
 
 
-def _short(probability: float) -> float:
+def _rounded(probability: float) -> float:
     """To four decimals, several times faster than `round`."""
     return int(probability * 10_000 + 0.5) / 10_000

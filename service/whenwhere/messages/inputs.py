@@ -1,12 +1,14 @@
 """Input messages: their shapes, their limits, and the checks that every source goes through."""
 
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, NotRequired, TypeAlias, TypeVar
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Annotated, Any, NamedTuple, NotRequired, TypeAlias, TypeVar
 
 from pydantic import AwareDatetime, Field, StrictInt, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
 from whenwhere.errors import InvalidMessage
+from whenwhere.messages.outputs import iso
 from whenwhere.messages.standing import stands
 
 MAX_MESSAGE_BYTES = 65_536
@@ -16,16 +18,35 @@ LATEST_S = 4_102_444_800.0  # the year 2100
 
 CAUSES = "empty", "too_large", "not_json", "field", "position", "time", "future", "too_many_friends"
 
-CheckIn: TypeAlias = tuple[float, str, float, float, str, str]
-"""(epoch seconds, user id, lat, lon, venue id or "", area or ""). These sort into the order of a replay."""
 
-Columns: TypeAlias = tuple[
-    Sequence[float], Sequence[str], Sequence[float], Sequence[float], Sequence[str], Sequence[str]
-]
-"""Many check-ins, field by field."""
+class CheckIn(NamedTuple):
+    """A valid check-in. Times are epoch seconds, and an id that was not given is empty."""
 
-Friendship: TypeAlias = tuple[str, str, bool, float | None]
-"""(user id, friend id, active, epoch seconds or None)."""
+    time: float
+    user_id: str
+    lat: float
+    lon: float
+    venue_id: str = ""
+    area: str = ""
+
+    def message(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value != ""} | {"time": iso(self.time)}
+
+
+replay_order = attrgetter("time", "user_id", "lat", "lon", "venue_id", "area")
+"""The key by which check-ins are sorted, so that the same ones give the same result however they came."""
+
+
+class Friendship(NamedTuple):
+    user_id: str
+    friend_id: str
+    active: bool = True
+    time: float | None = None
+
+    def message(self) -> dict[str, Any]:
+        dated = {} if self.time is None else {"time": iso(self.time)}
+        return {"user_id": self.user_id, "friend_id": self.friend_id, "active": self.active} | dated
+
 
 _Text = Annotated[str, Field(strict=True, max_length=MAX_ID_LENGTH)]
 _Id = Annotated[Annotated[_Text, Field(min_length=1)] | StrictInt, Field(union_mode="left_to_right")]
@@ -93,10 +114,10 @@ def _explain(error: ValidationError) -> InvalidMessage:
     if not first["loc"]:
         return InvalidMessage("not_json", f"not a UTF-8 JSON object: {first['msg']}")
     field = str(first["loc"][0])
-    reason = f"{field}: {first['msg']}"
+    reason = first["msg"]
     if field == "lat" and first["type"].endswith("than_equal") and abs(first["input"]) <= 180:
         reason += " (lat and lon look swapped)"
-    return InvalidMessage({"lat": "position", "lon": "position", "time": "time"}.get(field, "field"), reason)
+    return InvalidMessage({"lat": "position", "lon": "position", "time": "time"}.get(field, "field"), reason, field)
 
 
 def _id(value: str | int | None) -> str:
@@ -116,18 +137,18 @@ def parse_check_in(raw: Raw, latest_s: float = LATEST_S) -> CheckIn:
     """Validate a check-in, which may be dated no later than `latest_s`.
 
     >>> parse_check_in(b'{"user_id": 42, "time": "2010-10-19T18:55:27-05:00", "lat": 30.2, "lon": -97.8}')
-    (1287532527.0, '42', 30.2, -97.8, '', '')
+    CheckIn(time=1287532527.0, user_id='42', lat=30.2, lon=-97.8, venue_id='', area='')
     """
     message = _check_in(raw)
     time, lat, lon = message["time"].timestamp(), message["lat"], message["lon"]
     if time > latest_s:
-        raise InvalidMessage("future", "time: is in the future; check the sender's clock")
+        raise InvalidMessage("future", "is in the future; check the sender's clock", "time")
     if time < EARLIEST_S:
-        raise InvalidMessage("time", "time: is before 2 January 1970; check the sender's clock")
+        raise InvalidMessage("time", "is before 2 January 1970; check the sender's clock", "time")
     if not lat and not lon:
-        raise InvalidMessage("position", "lat, lon: (0, 0) is a missing fix, not a position")
+        raise InvalidMessage("position", "(0, 0) is a missing fix, not a position", "lat, lon")
     user, venue, area = message["user_id"], message.get("venue_id", ""), message.get("area", "")
-    return (
+    return CheckIn(
         time,
         user if isinstance(user, str) else _id(user),
         lat,
@@ -144,7 +165,7 @@ def parse_friendship(raw: Raw) -> Friendship:
     active = message.get("active", True)
     if others := message.keys() - _FRIENDSHIP_FIELDS:
         active &= stands({name: value for name, value in message.items() if name in others})
-    return _id(message["user_id"]), _id(message["friend_id"]), active, seconds
+    return Friendship(_id(message["user_id"]), _id(message["friend_id"]), active, seconds)
 
 
 def parse_erasure(raw: Raw) -> str:

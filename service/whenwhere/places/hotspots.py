@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from whenwhere.compiling import kernel
-from whenwhere.forecast.history import Records
-from whenwhere.forecast.model import HOTSPOT
+from whenwhere.common.arrays import Records
+from whenwhere.common.compiling import kernel
 from whenwhere.places.keys import centre
 
 REGION_DEGREES = 0.5
 HALF_LIFE_S = 14 * 86_400
 ROWS = 24
+
+HOTSPOT = np.dtype([("place", "<i8"), ("time", "<u4"), ("heat", "<f4")])
+"""A public place with its decayed count of memberships as of `time`, when the last one was added."""
 
 
 def region_of(place: int, area: str) -> str:

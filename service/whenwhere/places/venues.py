@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from zlib import crc32
 
+from whenwhere.common.table import Reader, Table, Writes
 from whenwhere.places.keys import FIRST_VENUE_TAG, TAGS, place_key
-from whenwhere.table import Reader, Table, Writes
 
 
 def _preferred_key(lat: float, lon: float, venue: str) -> int:
@@ -17,10 +17,14 @@ class Venues:
         self._keys: Table[str] = Table("venue-keys", read)
         self._ids: Table[int] = Table("venue-ids", read)
 
-    def pin(self, visits: Sequence[tuple[float, float, str]]) -> list[int]:
-        """The key of each (lat, lon, venue id), or zero where the id is empty."""
-        self._keys.load(venue for _, _, venue in visits)
-        new = [visit for visit in visits if visit[2] and not self._keys[visit[2]]]
+    def pin(self, lats: Sequence[float], lons: Sequence[float], venues: Sequence[str]) -> list[int]:
+        """The key of each venue, or zero where its id is empty."""
+        self._keys.load(venues)
+        new = [
+            (lat, lon, venue)
+            for lat, lon, venue in zip(lats, lons, venues, strict=True)
+            if venue and not self._keys[venue]
+        ]
         self._ids.load(_preferred_key(*visit) for visit in new)
         for lat, lon, venue in new:
             if not self._keys[venue]:
@@ -29,7 +33,7 @@ class Venues:
                     key += 1
                 self._keys.put(venue, b"%d" % key)
                 self._ids.put(key, venue.encode())
-        return [int(self._keys[venue] or 0) for _, _, venue in visits]
+        return [int(self._keys[venue] or 0) for venue in venues]
 
     def load(self, keys: Iterable[int]) -> None:
         self._ids.load(key for key in keys if key % TAGS >= FIRST_VENUE_TAG)

@@ -3,8 +3,8 @@
 A place is public while enough people have been there, `DAYS` of them on days of their own and none of those a
 friend of another, and nobody has made half of its visits.
 
-A visitor is kept as a *mark* of one byte, too little to say who they were. People who share a mark count as one
-person, and a mark that may be a friend's counts as a friend's. Both can only keep a place private.
+A visitor is kept as a fingerprint of one byte, too little to say who they were. People who share one count as one
+person, and one that may be a friend's counts as a friend's. Both can only keep a place private.
 """
 
 from collections.abc import Iterable, Sequence
@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
-from numpy.typing import NDArray
 
-from whenwhere.compiling import LEAN, kernel
-from whenwhere.ids import IdLists, Text, as_text, hash_id
-from whenwhere.table import Reader, Table, Writes
+from whenwhere.common.arrays import Flags, Floats, Ints, Records
+from whenwhere.common.compiling import LEAN, kernel
+from whenwhere.common.ids import Text, as_text, hash_id
+from whenwhere.common.table import Reader, Table, Writes
+from whenwhere.messages.friend_lists import JoinedLists, holds_at
 
 DAYS = 4
 """A resident, one party and one tradesman make three."""
@@ -29,8 +30,8 @@ _PLACE = np.dtype(
     [
         ("status", "u1"),
         ("last_visit", "<u4"),
-        ("days", [("mark", "u1"), ("time_s", "<u4")], DAYS),
-        ("slots", [("mark", "u1"), ("visits", "<u4")], SLOTS),
+        ("days", [("fingerprint", "u1"), ("time_s", "<u4")], DAYS),
+        ("slots", [("fingerprint", "u1"), ("visits", "<u4")], SLOTS),
     ]
 )
 """`last_visit` is a checksum, which shows a repeat. Visitors take the slots in turn, and later ones share them."""
@@ -46,7 +47,7 @@ class Visitors:
         self._enough = min_visitors
 
     def note(
-        self, places: Sequence[int], users: Sequence[str], times: Sequence[float], friends: IdLists, reached: float
+        self, places: Sequence[int], users: Sequence[str], times: Sequence[float], friends: JoinedLists, reached: float
     ) -> list[bool]:
         """Count some visits in order. Says for each whether its place was public once it was made.
 
@@ -54,7 +55,7 @@ class Visitors:
         """
         keys, numbers = np.unique(np.array(places, np.int64), return_inverse=True)
         rows, times_s = self._read(keys.tolist()), np.array(times, float)
-        public, turned = _count(rows, keys, numbers, as_text(users), times_s, *friends, self._enough)
+        public, turned = _count(rows, keys, numbers, as_text(users), times_s, friends, self._enough)
         self._write(keys.tolist(), rows)
         for i in np.flatnonzero(turned).tolist():
             self._turn(places[i], max(reached, times_s[: i + 1].max()))
@@ -70,22 +71,22 @@ class Visitors:
         self._write(keys, rows)
         return [key for key in keys if not self._table[key]]
 
-    def judge(self, places: NDArray[np.int64]) -> NDArray[np.bool_]:
+    def judge(self, places: Ints) -> Flags:
         """Whether each is public, for visits that were counted under a higher `min_visitors`."""
         keys, numbers = np.unique(places, return_inverse=True)
         _judge_all(rows := self._read(keys.tolist()), self._enough)
         self._write(keys.tolist(), rows)
-        public: NDArray[np.bool_] = rows["status"][numbers] == _PUBLIC
+        public: Flags = rows["status"][numbers] == _PUBLIC
         return public
 
     def flush(self) -> Writes:
         return self._table.flush() | self.withdrawn.flush()
 
-    def _read(self, keys: list[int]) -> NDArray[np.void]:
+    def _read(self, keys: list[int]) -> Records:
         self._table.load(keys)
         return np.array(list(map(self._table.__getitem__, keys)), _STORED).view(_PLACE)
 
-    def _write(self, keys: list[int], rows: NDArray[np.void]) -> None:
+    def _write(self, keys: list[int], rows: Records) -> None:
         self._table.put_all(dict(zip(keys, rows.view(_STORED).tolist(), strict=True)))
 
     def _turn(self, place: int, time: float) -> None:
@@ -100,39 +101,37 @@ def is_withdrawn(turns: bytes, time: float) -> bool:
 @kernel
 def _count(
     rows: Any,
-    keys: NDArray[np.int64],
-    numbers: NDArray[np.int64],
+    keys: Ints,
+    numbers: Ints,
     users: Text,
-    times: NDArray[np.float64],
-    friends: Text,
-    starts: NDArray[np.int64],
-    ends: NDArray[np.int64],
+    times: Floats,
+    friends: JoinedLists,
     enough: int,
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+) -> tuple[Flags, Flags]:
     """For each visit, whether its place is then public, and whether it was withdrawn or restored by it."""
     public, turned, position = np.zeros(len(times), np.bool_), np.zeros(len(times), np.bool_), 0
     for i in range(len(times)):
         row, place, time_s = rows[numbers[i]], keys[numbers[i]], int(times[i])
-        mark, position = _mark(users, position, place)
-        visit = (time_s << 8 | mark) & 0xFFFFFFFF
+        fingerprint, position = _fingerprint(users, position, place)
+        visit = (time_s << 8 | fingerprint) & 0xFFFFFFFF
         if visit != row["last_visit"] or not row["slots"][0]["visits"]:
             row["last_visit"] = visit
-            _add_visit(row["slots"], mark)
-            _add_day(row["days"], place, mark, time_s, friends[starts[i] : ends[i]])
+            _add_visit(row["slots"], fingerprint)
+            _add_day(row["days"], place, fingerprint, times[i], friends, i)
             turned[i] = _judge(row, enough)
         public[i] = row["status"] == _PUBLIC
     return public, turned
 
 
 @kernel
-def _uncount(rows: Any, keys: NDArray[np.int64], user: Text, enough: int) -> NDArray[np.bool_]:
+def _uncount(rows: Any, keys: Ints, user: Text, enough: int) -> Flags:
     turned = np.zeros(len(rows), np.bool_)
     for i in range(len(rows)):
-        row, (mark, _) = rows[i], _mark(user, 0, keys[i])
+        row, (fingerprint, _) = rows[i], _fingerprint(user, 0, keys[i])
         # Where every slot is taken, others may share the person's, and it stays.
         if not row["slots"][SLOTS - 1]["visits"]:
-            _remove(row["slots"], mark)
-            _remove(row["days"], mark)
+            _remove(row["slots"], fingerprint)
+            _remove(row["days"], fingerprint)
             turned[i], row["last_visit"] = _judge(row, enough), 0
             if not row["slots"][0]["visits"]:
                 row["status"] = _PRIVATE
@@ -146,43 +145,44 @@ def _judge_all(rows: Any, enough: int) -> None:
 
 
 @register_jitable(**LEAN)
-def _mark(ids: Text, position: int, place: int) -> tuple[int, int]:
+def _fingerprint(ids: Text, position: int, place: int) -> tuple[int, int]:
     value, position = hash_id(ids, position, place)
     return value >> 40 & 0xFF, position
 
 
 @register_jitable(**LEAN)
-def _add_visit(slots: Any, mark: int) -> None:
+def _add_visit(slots: Any, fingerprint: int) -> None:
     for slot in range(SLOTS):
-        if slots[slot]["mark"] == mark or not slots[slot]["visits"]:
-            slots[slot]["mark"] = mark
+        if slots[slot]["fingerprint"] == fingerprint or not slots[slot]["visits"]:
+            slots[slot]["fingerprint"] = fingerprint
             slots[slot]["visits"] += 1
             return
-    slots[mark % SLOTS]["visits"] += 1
+    slots[fingerprint % SLOTS]["visits"] += 1
 
 
 @register_jitable(**LEAN)
-def _add_day(days: Any, place: int, mark: int, time_s: int, friends: Text) -> None:
+def _add_day(days: Any, place: int, fingerprint: int, time: float, friends: JoinedLists, check_in: int) -> None:
     """Count a visit that is on another day than those counted, by a stranger to those who made them."""
-    count = position = 0
+    count, entry, position, time_s = 0, 0, friends.id_starts[check_in], int(time)
     while count < DAYS and days[count]["time_s"]:
-        if days[count]["mark"] == mark or abs(time_s - np.int64(days[count]["time_s"])) < DAY_APART_S:
+        if days[count]["fingerprint"] == fingerprint or abs(time_s - np.int64(days[count]["time_s"])) < DAY_APART_S:
             return
         count += 1
-    while 0 < count < DAYS and position < len(friends):
-        friend, position = _mark(friends, position, place)
+    while 0 < count < DAYS and position < friends.id_ends[check_in]:
+        friend, position = _fingerprint(friends.ids, position, place)
         for day in range(count):
-            if days[day]["mark"] == friend:
+            if days[day]["fingerprint"] == friend and holds_at(friends, check_in, entry, time):
                 return
+        entry += 1
     if count < DAYS:
-        days[count]["mark"], days[count]["time_s"] = mark, time_s
+        days[count]["fingerprint"], days[count]["time_s"] = fingerprint, time_s
 
 
 @register_jitable(**LEAN)
-def _remove(entries: Any, mark: int) -> None:
+def _remove(entries: Any, fingerprint: int) -> None:
     kept = 0
     for i in range(len(entries)):
-        if entries[i]["mark"] != mark:
+        if entries[i]["fingerprint"] != fingerprint:
             entries[kept] = entries[i]
             kept += 1
     for i in range(kept, len(entries)):

@@ -4,28 +4,27 @@ from typing import ClassVar, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from whenwhere.client.status import Status, read_status
 from whenwhere.messages.inputs import MAX_ID_LENGTH
 from whenwhere.places.scheme import Places
-from whenwhere.queries.groups import LatestCheckIns, OpenMeetings, latest_check_ins, open_meetings
-from whenwhere.queries.now import MOMENTS, resolve
-from whenwhere.queries.person import PersonState, person_state
-from whenwhere.queries.predicted_places import PredictedPlaces, predicted_places
-from whenwhere.queries.whereabouts import Whereabouts, whereabouts
-from whenwhere.settings import WorkerSettings
-from whenwhere.storage.paging import CURSOR_PATTERN
-from whenwhere.storage.store import Store
+from whenwhere.runtime.client.status import Status, read_status
+from whenwhere.runtime.storage.paging import CURSOR_PATTERN
+from whenwhere.runtime.storage.store import Store
+from whenwhere.web.queries.groups import LatestCheckIns, OpenMeetings, latest_check_ins, open_meetings
+from whenwhere.web.queries.now import MOMENTS, resolve
+from whenwhere.web.queries.person import PersonState, person_state
+from whenwhere.web.queries.predicted_places import PredictedPlaces, predicted_places
+from whenwhere.web.queries.whereabouts import Whereabouts, whereabouts
 from whenwhere.web.spans import Spans
 
 
 class Sources(NamedTuple):
-    settings: WorkerSettings
     store: Store
+    scheme: Places
     spans: Spans
 
     def places(self) -> Places:
         """Made anew, as its cache of venues is for one thread and would outlive a rebuild."""
-        return Places(self.settings, self.store.read)
+        return self.scheme.reading(self.store.read)
 
 
 class Endpoint(BaseModel):

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from typing_extensions import TypedDict
 
 from whenwhere.errors import UserError
-from whenwhere.queries.person import UnknownPerson
+from whenwhere.web.queries.person import UnknownPerson
 
 _log = structlog.get_logger()
 

@@ -10,8 +10,9 @@ import structlog
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from whenwhere.places.scheme import Places
+from whenwhere.runtime.storage.store import Store
 from whenwhere.settings import WorkerSettings
-from whenwhere.storage.store import Store
 from whenwhere.web.access import Access
 from whenwhere.web.api import api_routes
 from whenwhere.web.endpoints import Sources
@@ -26,14 +27,14 @@ _READ_THREADS = 2
 _log = structlog.get_logger()
 
 
-class Health(Protocol):
+class Probes(Protocol):
     def liveness_problems(self) -> list[str]: ...
 
     def readiness_problems(self) -> list[str]: ...
 
 
 @asynccontextmanager
-async def serving(settings: WorkerSettings, store: Store, health: Health) -> AsyncIterator[str]:
+async def serving(settings: WorkerSettings, store: Store, places: Places, health: Probes) -> AsyncIterator[str]:
     """Yields the server's URL."""
     rules = browser_rules(settings.tile_url)
 
@@ -49,7 +50,7 @@ async def serving(settings: WorkerSettings, store: Store, health: Health) -> Asy
         app = web.Application(middlewares=[explain_errors])
         app.on_response_prepare.append(add_rules)
         app.add_routes(_probe_routes(health))
-        app.add_routes(api_routes(Sources(settings, store, Spans(settings)), access, threads))
+        app.add_routes(api_routes(Sources(store, places, Spans(settings)), access, threads))
         app.add_routes(page_routes(settings.tile_url, access, threads))
         # aiohttp's own log quotes malformed requests, and so people's ids.
         silent = logging.Logger("silent", logging.CRITICAL)
@@ -65,7 +66,7 @@ async def serving(settings: WorkerSettings, store: Store, health: Health) -> Asy
         yield site.name
 
 
-def _probe_routes(health: Health) -> list[web.RouteDef]:
+def _probe_routes(health: Probes) -> list[web.RouteDef]:
     async def probe(request: web.Request) -> web.Response:
         problems = health.liveness_problems() if request.path == "/healthz" else health.readiness_problems()
         return web.json_response({"problems": problems}, status=503 if problems else 200)

@@ -6,10 +6,10 @@ from math import inf
 
 from aiokafka import TopicPartition
 
-from whenwhere.client.status import Span, input_spans
 from whenwhere.errors import UserError
+from whenwhere.runtime.client.status import Span, input_spans
+from whenwhere.runtime.streaming.connection import open_admin
 from whenwhere.settings import ServerSettings
-from whenwhere.streaming.connection import open_admin
 
 _FRESH_S = 0.9
 _TIMEOUT_S = 3

@@ -3,8 +3,9 @@
 from statistics import fmean
 from typing import cast
 
+from whenwhere.forecast.company.ties import Companions
 from whenwhere.forecast.history import MEETINGS_KEPT
-from whenwhere.forecast.model import Companions, Filter, Forecast, Situation, TimeForecast
+from whenwhere.forecast.model import Filter, Forecast, Situation, TimeForecast
 from whenwhere.forecast.paper.arma import Arma, advance, next_gap_h
 from whenwhere.forecast.paper.ranking import candidates
 from whenwhere.settings import ModelSettings

@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whenwhere.forecast.discretion import usable
-from whenwhere.forecast.history import MEETING, RECORD, Records, tidy
-from whenwhere.forecast.kalman import Floats
+from whenwhere.common.arrays import Floats, Ints, Records
+from whenwhere.forecast.history import MEETING, RECORD, tidy
 from whenwhere.forecast.model import REASONS, Situation
+from whenwhere.forecast.where.discretion import usable
 from whenwhere.places.local_time import hour_of_week, zone_of
 from whenwhere.settings import ModelSettings
 
 
-class Candidates(NamedTuple):
+class PaperCandidates(NamedTuple):
     """Places where the person or a friend has been."""
 
-    places: NDArray[np.int64]
+    places: Ints
     temporal: Floats
     """Its share of the person's meetings in the forecast's hour of the week, by its own local time."""
     social: Floats
@@ -34,7 +34,7 @@ class Candidates(NamedTuple):
         return np.where(social, REASONS.index("friends"), REASONS.index("habit")).astype(np.uint8)
 
 
-def candidates(situation: Situation, time: float, settings: ModelSettings, discreet: bool = True) -> Candidates:
+def candidates(situation: Situation, time: float, settings: ModelSettings, discreet: bool = True) -> PaperCandidates:
     """The candidates for a meeting forecast at `time`. The paper itself uses all of the friends' check-ins."""
     own, (theirs, ends) = situation.history, _friends_check_ins(situation, settings.history_visits)
     # Ages count from the newest check-in, so that the weights of long-silent friends do not all underflow.
@@ -51,10 +51,10 @@ def candidates(situation: Situation, time: float, settings: ModelSettings, discr
     hours[met_at] = [hour_of_week(time, zone_of(place)) for place in places[met_at].tolist()]
     same_hour = is_meeting & (own["hour"] == hours[own_index])
     temporal = np.bincount(own_index, same_hour, len(places)) / max(same_hour.sum(), 1)
-    return Candidates(places, temporal, np.bincount(their_index, recency, len(places)).astype(np.float64))
+    return PaperCandidates(places, temporal, np.bincount(their_index, recency, len(places)).astype(np.float64))
 
 
-def _friends_check_ins(situation: Situation, visits_kept: int) -> tuple[Records, NDArray[np.int64]]:
+def _friends_check_ins(situation: Situation, visits_kept: int) -> tuple[Records, Ints]:
     """One friend after another, and where each one's end."""
     logs = [tidy(log, visits_kept).tobytes() for _, log in sorted(situation.friends.items())]
     records: Records = np.frombuffer(b"".join(logs), RECORD)

@@ -8,7 +8,7 @@ import numpy as np
 from statsmodels.tsa.arima.model import ARIMA
 from statsmodels.tsa.stattools import acf, kpss, pacf
 
-from whenwhere.forecast.kalman import Floats
+from whenwhere.common.arrays import Floats
 from whenwhere.forecast.model import MIN_GAP_H
 from whenwhere.forecast.paper.arma import Arma
 

@@ -1,0 +1,1 @@
+"""What any layer may use: compiling, arrays, packed ids and cached tables."""

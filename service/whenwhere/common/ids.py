@@ -1,0 +1,39 @@
+"""Lists of people's ids in a form that compiled code can read: UTF-8, each id followed by `END_OF_ID`."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from whenwhere.common.compiling import LEAN
+
+END_OF_ID = 0xFF
+"""A byte that UTF-8 never uses."""
+_END = bytes([END_OF_ID])
+
+Text: TypeAlias = NDArray[np.uint8]
+
+
+def pack_ids(users: Iterable[str]) -> bytes:
+    return _END.join([*map(str.encode, users), b""])
+
+
+def unpack_ids(packed: bytes) -> list[str]:
+    return [user.decode() for user in packed.split(_END)[:-1]]
+
+
+def as_text(users: Iterable[str]) -> Text:
+    return np.frombuffer(pack_ids(users), np.uint8)
+
+
+@register_jitable(**LEAN)
+def hash_id(text: Text, position: int, seed: int) -> tuple[int, int]:
+    """Also returns where the next id starts. Stored fingerprints of visitors depend on these very numbers."""
+    value = seed
+    while text[position] != END_OF_ID:
+        value = (value ^ text[position]) * 0x5851F42D4C957F2D
+        value = (value >> 31 & 0x1FFFFFFFF ^ value) + seed
+        position += 1
+    return value, position + 1

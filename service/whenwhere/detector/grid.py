@@ -1,0 +1,37 @@
+"""A grid of cubes in space, each holding the time at which the last weight in it fades.
+
+It only says whether anyone may be near, so its borders change no result, and cubes can share a slot.
+"""
+
+from math import floor
+
+from numba.extending import register_jitable
+
+from whenwhere.common.arrays import Floats
+from whenwhere.common.compiling import LEAN
+from whenwhere.places.sphere import Point
+
+Grid = Floats
+
+
+@register_jitable(**LEAN)
+def mark(grid: Grid, position: Point, reach_m: float, fades: float) -> None:
+    (x, y, z), edge_m = position, 2 * reach_m
+    slot = _slot(grid, floor(x / edge_m), floor(y / edge_m), floor(z / edge_m))
+    grid[slot] = max(grid[slot], fades)
+
+
+@register_jitable(**LEAN)
+def anyone_near(grid: Grid, position: Point, reach_m: float, time: float) -> bool:
+    """Looks in the eight cubes that can have a part within reach."""
+    (x, y, z), edge_m = position, 2 * reach_m
+    low_x, low_y, low_z = floor(x / edge_m - 0.5), floor(y / edge_m - 0.5), floor(z / edge_m - 0.5)
+    for corner in range(8):
+        if grid[_slot(grid, low_x + (corner & 1), low_y + (corner >> 1 & 1), low_z + (corner >> 2))] >= time:
+            return True
+    return False
+
+
+@register_jitable(**LEAN)
+def _slot(grid: Grid, x: int, y: int, z: int) -> int:
+    return (x * 73_856_093 + y * 19_349_663 + z) & (len(grid) - 1)

@@ -1,1 +1,0 @@
-"""The default model: a time distribution, place probabilities and likely companions."""

@@ -1,0 +1,27 @@
+"""Named weights of a linear score, and rows of features with the same names."""
+
+from typing import Annotated, Self, TypeAlias
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from whenwhere.common.arrays import Floats
+
+Weight: TypeAlias = Annotated[float, Field(ge=-100, le=100)]
+
+
+class Coefficients(BaseModel):
+    """Each weight defaults to zero, so a file from before a feature was added means what it meant."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def row(cls) -> np.dtype[np.void]:
+        return np.dtype([(name, np.float64) for name in cls.model_fields])
+
+    @classmethod
+    def from_vector(cls, vector: Floats) -> Self:
+        return cls(**dict(zip(cls.model_fields, vector.round(3).tolist(), strict=True)))
+
+    def vector(self) -> Floats:
+        return np.array([weight for _, weight in self])

@@ -1,0 +1,1 @@
+"""With whom a person will next meet."""

@@ -1,0 +1,54 @@
+"""What a person remembers of the friends they meet most: two small integers each.
+
+A tie's strength is the number of meetings shared, each halving in weight as the owner has further ones. It is
+stored as a *standing*, the meeting number at which the strength will have fallen to one, so that standings
+compare directly and none needs updating while the friend is absent.
+"""
+
+from math import log2
+from operator import attrgetter
+from typing import TypeAlias
+
+import msgspec
+from numba.extending import register_jitable
+
+COMPANIONS_KEPT = 16
+HALF_LIFE_MEETINGS = 8
+
+
+class Tie(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    standing: int
+    last_seq: int
+    """The number of the last meeting shared."""
+
+
+Companions: TypeAlias = dict[str, Tie]
+
+NEVER_MET = Tie(standing=-1000, last_seq=0)
+_STEPS_PER_MEETING = 16
+_closeness = attrgetter("standing", "last_seq")
+
+
+@register_jitable
+def strength(standing: float, seq: float) -> float:
+    """A tie's strength as of the owner's meeting number `seq`."""
+    return float(2.0 ** ((standing / _STEPS_PER_MEETING - seq) / HALF_LIFE_MEETINGS))
+
+
+def met(companions: Companions, friend: str, seq: int) -> None:
+    """Note that `friend` is at the owner's meeting number `seq`. Noting it again changes nothing."""
+    tie = companions.get(friend, NEVER_MET)
+    if seq <= tie.last_seq:
+        return
+    lead = HALF_LIFE_MEETINGS * log2(1 + strength(tie.standing, seq))
+    companions[friend] = Tie(standing=round((seq + lead) * _STEPS_PER_MEETING), last_seq=seq)
+    if len(companions) > COMPANIONS_KEPT:
+        del companions[min(companions, key=lambda other: (_closeness(companions[other]), other))]
+
+
+def closest(companions: Companions, friends: list[str], count: int) -> list[str]:
+    """The strongest ties first, then friends not yet met, up to `count` in all."""
+    chosen = sorted(companions, key=lambda friend: _closeness(companions[friend]), reverse=True)[:count]
+    if spare := count - len(chosen):
+        chosen += [friend for friend in friends[:count] if friend not in companions][:spare]
+    return chosen

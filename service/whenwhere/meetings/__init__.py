@@ -1,1 +1,0 @@
-"""Finds meetings of friends in a stream of check-ins."""

@@ -1,0 +1,80 @@
+"""Every model and rule, side by side on the same forecasts."""
+
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from whenwhere.common.arrays import Floats
+from whenwhere.messages.outputs import HORIZONS_S
+from whenwhere.offline.evaluation.measures import Calibration, Estimate, calibration, mean_over_people
+from whenwhere.offline.evaluation.recorder import COMPANION_RULE, OPEN_PAPER, Trial
+from whenwhere.offline.evaluation.rules import GAP_RULES, PLACE_RULES
+
+HISTORIES = {"1–5": (1, 5), "6–20": (6, 20), "21–50": (21, 50), "over 50": (51, inf)}
+"""By the number of meetings that a person has had, the present one included."""
+TIME_FORECASTERS = ("adaptive", "paper", *GAP_RULES)
+PLACE_FORECASTERS = ("adaptive", "paper", OPEN_PAPER, *PLACE_RULES)
+COMPANION_FORECASTERS = ("adaptive", COMPANION_RULE)
+TOPS = (1, 5, 20)
+
+
+def scores(trials: list[Trial]) -> dict[str, Any]:
+    """Of trials that have a next meeting."""
+    people = [trial.user_id for trial in trials]
+    measured = {
+        measure: {name: mean_over_people(one, people) for name, one in values.items()}
+        for measure, values in _values(trials).items()
+    }
+    covered = mean_over_people([_is_covered(trial) for trial in trials], people)
+    return {"forecasts": len(trials), "people": len(set(people)), "interval_coverage": covered} | measured
+
+
+def scores_by_history(trials: list[Trial]) -> dict[str, dict[str, Any]]:
+    groups = {name: [one for one in trials if low <= one.seq <= high] for name, (low, high) in HISTORIES.items()}
+    return {name: scores(group) for name, group in groups.items() if group}
+
+
+def leads(trials: list[Trial]) -> dict[str, dict[str, Any]]:
+    """For each measure, the best naive rule and how much better `adaptive` is on the same forecasts."""
+    people, found = [trial.user_id for trial in trials], {}
+    for measure, values in _values(trials).items():
+        sign = -1 if measure == "log_error" else 1
+        rules = [name for name in values if name in (*GAP_RULES, *PLACE_RULES, COMPANION_RULE)]
+        _, best = max((sign * values[name].mean(), name) for name in rules)
+        lead: Estimate = mean_over_people(sign * (values["adaptive"] - values[best]), people)
+        found[measure] = {"rule": best, "lead": lead}
+    return found
+
+
+def calibrations(trials: list[Trial], end_s: float) -> dict[str, Calibration]:
+    """`within` is judged once its horizon has passed, and then no next meeting is a miss."""
+    found = {}
+    for i, (name, horizon_s) in enumerate(HORIZONS_S.items()):
+        due = [trial for trial in trials if trial.at + horizon_s <= end_s]
+        stated = [trial.when.within[i] for trial in due if trial.when.within]
+        found[f"within_{name}"] = calibration(stated, [trial.gap_h * 3600 <= horizon_s for trial in due])
+    scored = [trial for trial in trials if trial.next]
+    stated, hits = [one.first_probability for one in scored], [one.ranks["adaptive"] == 1 for one in scored]
+    return found | {"first_place": calibration(stated, hits)}
+
+
+def _values(trials: list[Trial]) -> dict[str, dict[str, Floats]]:
+    """By measure and forecaster, the score of each trial."""
+    ranks = {name: np.array([trial.ranks[name] for trial in trials]) for name in PLACE_FORECASTERS}
+    return {
+        "log_error": {
+            name: np.abs(np.log([trial.gaps_h[name] / trial.gap_h for trial in trials])) for name in TIME_FORECASTERS
+        },
+        **{f"accuracy_at_{top}": {name: 1.0 * (one <= top) for name, one in ranks.items()} for top in TOPS},
+        "reciprocal_rank": {name: 1 / one for name, one in ranks.items()},
+        "companion_present": {
+            name: np.array([one.companions[name] in one.next.company for one in trials if one.next], float)
+            for name in COMPANION_FORECASTERS
+        },
+    }
+
+
+def _is_covered(trial: Trial) -> bool:
+    _, p10, p90, _ = trial.when
+    return p10 is not None and p90 is not None and p10 <= trial.at + trial.gap_h * 3600 <= p90

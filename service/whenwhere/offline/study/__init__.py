@@ -1,0 +1,1 @@
+"""How predictable a population is: the second paper's study."""

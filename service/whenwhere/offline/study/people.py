@@ -1,0 +1,51 @@
+"""Everyone's predictability, from a whole list of check-ins."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from whenwhere.forecast.predictability.curve import PUBLISHED
+from whenwhere.forecast.predictability.measure import MARKOV_VISITS, measure
+from whenwhere.messages.inputs import CheckIn
+from whenwhere.places.scheme import Places
+
+
+class Subject(NamedTuple):
+    active_days: int
+    """UTC days with a check-in."""
+    visits: int
+    random_entropy: float
+    uncorrelated_entropy: float
+    real_entropy: float
+    fano_bound: float
+    accuracy: float
+
+
+def measure_people(check_ins: Iterable[CheckIn], places: Places, latest: int | None = None) -> list[Subject]:
+    """From check-ins in time order: each person's `latest`, or all. Leaves out those with no accuracy."""
+    visits: defaultdict[str, list[int]] = defaultdict(list)
+    days: defaultdict[str, set[float]] = defaultdict(set)
+    for one in check_ins:
+        visits[one.user_id].append(places.locate(one.lat, one.lon, one.venue_id))
+        days[one.user_id].add(one.time // 86_400)
+    return [
+        _person(len(days[user]), history[-latest:] if latest else history)
+        for user, history in visits.items()
+        if len(history) >= MARKOV_VISITS
+    ]
+
+
+def _person(active_days: int, history: list[int]) -> Subject:
+    result = measure(np.array(history, np.int64), PUBLISHED)
+    assert result["markov_accuracy"] is not None
+    return Subject(
+        active_days,
+        result["visits"],
+        result["random_entropy"],
+        result["uncorrelated_entropy"],
+        result["real_entropy"],
+        result["fano_bound"],
+        result["markov_accuracy"],
+    )

@@ -1,0 +1,1 @@
+"""The third stage: keeps histories, and predicts."""

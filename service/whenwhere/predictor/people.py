@@ -1,0 +1,135 @@
+"""The people whom a batch touches, read from the store when first needed and written back together."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import msgspec
+import numpy as np
+
+from whenwhere.common.arrays import Records
+from whenwhere.forecast.company.ties import Companions
+from whenwhere.forecast.history import RECORD, tidy
+from whenwhere.forecast.model import Filter
+from whenwhere.messages.outputs import Predictability
+
+
+class Memory(msgspec.Struct, array_like=True):
+    """What is kept of a person's meetings beside the filter. All but `companions` is of the latest one."""
+
+    seq: int = 0
+    meeting_id: str = ""
+    at: float = 0.0
+    companions: Companions = msgspec.field(default_factory=dict)
+    gaps_s: tuple[float, float | None, float | None] = (0.0, None, None)
+    where: bytes = b""
+    """The forecast's median, p10 and p90 from `at`, and its place keys, for scoring it at the next meeting."""
+    revision: int = 0
+    as_of: float = 0.0
+    drew_on: list[str] = msgspec.field(default_factory=list)
+    """The friends behind the prediction as it now stands."""
+    hotspots: bytes = b""
+
+
+@dataclass(slots=True)
+class Person:
+    memory: Memory = field(default_factory=Memory)
+    filter: Filter = field(default_factory=dict)
+
+
+class PeopleStore(Protocol):
+    def people(self, users: Sequence[str]) -> list[Person]: ...
+
+    def histories(self, users: Sequence[str], last_bytes: int = 0) -> list[bytes]:
+        """Whole logs, or only their ends."""
+
+
+class NobodyStored:
+    """The store for a replay, whose people live in memory alone."""
+
+    def people(self, users: Sequence[str]) -> list[Person]:
+        return [Person() for _ in users]
+
+    def histories(self, users: Sequence[str], last_bytes: int = 0) -> list[bytes]:
+        return [b""] * len(users)
+
+
+class People:
+    def __init__(self, store: PeopleStore, visits_kept: int, friend_records: int) -> None:
+        self.logs: defaultdict[str, bytearray] = defaultdict(bytearray)
+        """What has been read of each log, then what was appended."""
+        self.persons: dict[str, Person] = {}
+        self.whole: set[str] = set()
+        """Whose logs were read whole, and are written back whole."""
+        self.predictability: dict[str, Predictability] = {}
+        self.measured_bytes: dict[str, int] = {}
+        """The length of each log when its predictability was measured."""
+        self.erased: set[str] = set()
+        self._read_whole: set[str] = set()
+        self._store = store
+        self._stored_bytes: dict[str, int] = {}
+        self._visits_kept = visits_kept
+        self._tail_bytes = friend_records * RECORD.itemsize
+
+    def load_persons(self, users: Iterable[str]) -> None:
+        if missing := list(set(users) - self.persons.keys()):
+            self.persons.update(zip(missing, self._store.people(missing), strict=True))
+
+    def load_histories(self, users: Iterable[str]) -> None:
+        self.load_to_peek(users := set(users))
+        self.whole |= users
+
+    def load_to_peek(self, users: Iterable[str]) -> None:
+        missing = set(users) - self._read_whole
+        self._load_logs(list(missing), 0)
+        self._read_whole |= missing
+
+    def load_tails(self, users: Iterable[str]) -> None:
+        self._load_logs([user for user in users if user not in self._stored_bytes], self._tail_bytes)
+
+    def person(self, user: str) -> Person:
+        if user not in self.persons:
+            self.load_persons([user])
+        return self.persons[user]
+
+    def history(self, user: str) -> Records:
+        """The person's whole log, tidied."""
+        if user not in self.whole:
+            self.load_histories([user])
+        records = tidy(self.logs[user], self._visits_kept)
+        self.logs[user] = bytearray(records.view(np.uint8).data)
+        return records
+
+    def tails(self, users: list[str]) -> dict[str, bytearray]:
+        self.load_tails(users)
+        logs, start = self.logs, -self._tail_bytes
+        return {user: logs[user][start:] for user in users}
+
+    def peek(self, user: str) -> Records:
+        """As `history`, but not to be written back, which would put off an idle person's expiry."""
+        self.load_to_peek([user])
+        return tidy(self.logs[user], self._visits_kept)
+
+    def erase(self, user: str) -> None:
+        self.erased.add(user)
+        self.predictability.pop(user, None)
+        self.measured_bytes.pop(user, None)
+        self.whole.add(user)
+        self._read_whole.add(user)
+        self.logs[user], self.persons[user], self._stored_bytes[user] = bytearray(), Person(), 0
+
+    def appended(self) -> dict[str, bytes]:
+        """The new records of those whose logs were not read whole."""
+        stored, whole = self._stored_bytes, self.whole
+        return {
+            user: bytes(log[start:])
+            for user, log in self.logs.items()
+            if len(log) > (start := stored.get(user, 0)) and user not in whole
+        }
+
+    def _load_logs(self, users: list[str], last_bytes: int) -> None:
+        if users:
+            for user, stored in zip(users, self._store.histories(users, last_bytes), strict=True):
+                self.logs[user][: self._stored_bytes.get(user, 0)] = stored
+                self._stored_bytes[user] = len(stored)

@@ -1,0 +1,101 @@
+"""Everything stored about a person, for their right of access. It holds no position but their own and places'."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from whenwhere.detector.clustering import decode_meeting
+from whenwhere.detector.detector import meetings_table, stays_table
+from whenwhere.detector.stays import decode_stay
+from whenwhere.errors import UserError
+from whenwhere.forecast.company.ties import strength
+from whenwhere.forecast.history import MEETING
+from whenwhere.intake.erasures import ERASURES_TABLE, Erasures
+from whenwhere.intake.friend_graph import FriendGraph
+from whenwhere.messages.outputs import iso
+from whenwhere.places.keys import centre
+from whenwhere.places.venues import Venues
+from whenwhere.predictor.people import Memory
+from whenwhere.runtime.storage.meta import erasure_key
+from whenwhere.runtime.storage.paging import partition_tables
+from whenwhere.runtime.storage.progress import Progress
+from whenwhere.runtime.storage.store import Store
+from whenwhere.settings import ErasureSettings
+
+
+def export(store: Store, user: str, settings: ErasureSettings) -> dict[str, Any]:
+    stored = {
+        field.decode(): msgspec.json.decode(value)
+        for field, value in store.redis.hgetall(store.keys.user(user)).items()
+    }
+    found = {
+        **_history(store, user),
+        **{field: stored.get(field) for field in ("prediction", "predictability", "filter")},
+        **_ties(msgspec.convert(stored.get("memory", []), Memory)),
+        "friendships": _friendships(store, user),
+        **_in_progress(store, user),
+    }
+    erased = Erasures(erasure_key(store.redis, store.keys, settings), store.read_all(ERASURES_TABLE)).time_of(user)
+    if not any(found.values()):
+        hashed = f", apart from a keyed hash of it and the time of its erasure, {iso(erased)}" if erased else ""
+        raise UserError(f"Nothing is stored under that id{hashed}.")
+    expires_ms = store.redis.pexpiretime(store.keys.history(user))
+    times = {"erased_until": erased, "expires": expires_ms / 1000 if expires_ms > 0 else None}
+    return {"user_id": user, **found, **{name: time and iso(time) for name, time in times.items()}}
+
+
+def _history(store: Store, user: str) -> dict[str, Any]:
+    """All of the log, with what is waiting to be tidied away."""
+    records, venues = np.sort(store.log(user), order="time"), Venues(store.read)
+    venues.load(records["place"].tolist())
+
+    def described(record: np.void) -> dict[str, Any]:
+        lat, lon = centre(place := int(record["place"]))
+        venue = venues.id(place) or None
+        return {"time": iso(int(record["time"])), "lat": round(lat, 5), "lon": round(lon, 5), "venue_id": venue}
+
+    is_meeting = records["flags"] & MEETING != 0
+    return {
+        "check_ins": list(map(described, records[~is_meeting])),
+        "meetings": [described(record) | {"size": int(record["detail"])} for record in records[is_meeting]],
+    }
+
+
+def _ties(memory: Memory) -> dict[str, Any]:
+    companions = [
+        {"user_id": friend, "strength": round(strength(tie.standing, memory.seq), 3), "last_met_at_seq": tie.last_seq}
+        for friend, tie in memory.companions.items()
+    ]
+    return {"companions": companions, "prediction_drew_on": memory.drew_on}
+
+
+def _friendships(store: Store, user: str) -> list[dict[str, Any]]:
+    return [
+        {"friend_id": friend, "active": one.active, "time": iso(one.time) if one.dated else None, "sent": iso(one.sent)}
+        for friend, changes in FriendGraph(store.read).changes_of(user).items()
+        for one in changes
+    ]
+
+
+def _in_progress(store: Store, user: str) -> dict[str, Any]:
+    """The detectors keep exact positions for the last few hours."""
+
+    def values(tables: list[str]) -> list[bytes]:
+        return [value for table in tables for value in store.read_all(table).values() if user.encode() in value]
+
+    stays = map(decode_stay, values(partition_tables(store, stays_table)))
+    meetings = map(decode_meeting, values(partition_tables(store, meetings_table)))
+    positions = [(stay.seen, stay.lat, stay.lon, stay.area) for stay in stays if stay.user == user]
+    positions += [(one.time, one.lat, one.lon, one.area) for one in Progress.load(store).held if one.user_id == user]
+    return {
+        "recent_positions": [
+            {"time": iso(time), "lat": lat, "lon": lon, "area": area or None}
+            for time, lat, lon, area in sorted(positions)
+        ],
+        "open_meetings": [
+            {"meeting_id": meeting.id, "at": iso(meeting.members[user].at)}
+            for meeting in meetings
+            if user in meeting.members
+        ],
+    }

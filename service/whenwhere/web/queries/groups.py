@@ -1,0 +1,85 @@
+"""The open meetings and latest check-ins that the detectors hold, as pages of GeoJSON."""
+
+from math import inf
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from whenwhere.detector.clustering import decode_meeting
+from whenwhere.detector.detector import meetings_table, stays_table
+from whenwhere.detector.meeting import OpenMeeting
+from whenwhere.detector.stays import decode_stay
+from whenwhere.messages.outputs import Member, iso
+from whenwhere.places.scheme import Place, Places
+from whenwhere.runtime.storage.paging import partition_tables, read_page
+from whenwhere.runtime.storage.store import Store
+from whenwhere.web.queries.geojson import Feature, feature
+
+
+class _Page(TypedDict):
+    type: Literal["FeatureCollection"]
+    held: int
+    """How many are stored, over all pages."""
+    next: str | None
+    """The `cursor` of the next page; null on the last."""
+
+
+class MeetingNow(TypedDict):
+    meeting_id: str
+    start: str
+    last_check_in: str
+    closes: str
+    """Unless someone checks in before."""
+    place_id: str
+    name: str | None
+    members: list[Member]
+
+
+class OpenMeetings(_Page):
+    """Stored meetings that have closed by `now` count in `held` but are not listed."""
+
+    features: list[Feature[MeetingNow]]
+
+
+class LatestCheckIn(TypedDict):
+    user_id: str
+    time: str
+
+
+class LatestCheckIns(_Page):
+    """The latest check-in of each person who has one recent enough to make a meeting.
+
+    `held` also counts their earlier ones that are still stored.
+    """
+
+    features: list[Feature[LatestCheckIn]]
+
+
+def open_meetings(store: Store, places: Places, now: float, size: int, cursor: str | None) -> OpenMeetings:
+    page = read_page(store, partition_tables(store, meetings_table), size, cursor)
+    meetings = [meeting for meeting in map(decode_meeting, page.values) if meeting.end >= now]
+    described = places.describe_all([meeting.place for meeting in meetings])
+    features = [
+        feature(meeting.lat, meeting.lon, _meeting(meeting, place))
+        for meeting, place in zip(meetings, described, strict=True)
+    ]
+    return {"type": "FeatureCollection", "features": features, "held": page.total, "next": page.next}
+
+
+def latest_check_ins(store: Store, size: int, cursor: str | None) -> LatestCheckIns:
+    page = read_page(store, partition_tables(store, stays_table), size, cursor)
+    latest = (stay for stay in map(decode_stay, page.values) if stay.left == inf)
+    features = [feature(stay.lat, stay.lon, LatestCheckIn(user_id=stay.user, time=iso(stay.seen))) for stay in latest]
+    return {"type": "FeatureCollection", "features": features, "held": page.total, "next": page.next}
+
+
+def _meeting(meeting: OpenMeeting, place: Place) -> MeetingNow:
+    return {
+        "meeting_id": meeting.id,
+        "start": iso(meeting.start),
+        "last_check_in": iso(meeting.latest),
+        "closes": iso(round(meeting.end, 3)),
+        "place_id": place.place_id,
+        "name": place.name,
+        "members": meeting.listed(meeting.members),
+    }
