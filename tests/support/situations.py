@@ -39,7 +39,7 @@ def situation(log, at, gap_h=None, zone=UTC, friends=None, hotspots=()):
         friend_count=5,
         friends=friends or {},
         hotspots=np.array([(place, int(at), 1.0) for place in hotspots], HOTSPOT),
-        is_withdrawn=lambda place: False,
+        withdrawn_among=lambda places: [],
     )
 
 

@@ -12,6 +12,7 @@ from whenwhere.common.compiling import LEAN
 END_OF_ID = 0xFF
 """A byte that UTF-8 never uses."""
 _END = bytes([END_OF_ID])
+_ESCAPED_END = _END.decode(errors="surrogateescape")
 
 Text: TypeAlias = NDArray[np.uint8]
 
@@ -21,7 +22,7 @@ def pack_ids(users: Iterable[str]) -> bytes:
 
 
 def unpack_ids(packed: bytes) -> list[str]:
-    return [user.decode() for user in packed.split(_END)[:-1]]
+    return packed.decode(errors="surrogateescape").split(_ESCAPED_END)[:-1]
 
 
 def as_text(users: Iterable[str]) -> Text:

@@ -31,11 +31,13 @@ class Friends(NamedTuple):
 
 
 def friends_of(situation: Situation) -> Friends:
-    logs, ties = situation.friends, np.empty(len(situation.friends), TIE)
-    own = [situation.companions.get(friend, NEVER_MET) for friend in logs]
-    ties["end"] = list(accumulate(len(log) // RECORD.itemsize for log in logs.values()))
-    ties["standing"], ties["last_seq"] = [tie.standing for tie in own], [tie.last_seq for tie in own]
-    return Friends(np.frombuffer(b"".join(logs.values()), RECORD), ties)
+    logs, companions = situation.friends, situation.companions
+    ends = accumulate(len(log) // RECORD.itemsize for log in logs.values())
+    ties = [
+        (end, (tie := companions.get(friend, NEVER_MET)).standing, tie.last_seq)
+        for friend, end in zip(logs, ends, strict=True)
+    ]
+    return Friends(np.frombuffer(b"".join(logs.values()), RECORD), np.array(ties, TIE))
 
 
 @register_jitable(**INLINED)

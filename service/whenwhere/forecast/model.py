@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from whenwhere.common.arrays import Flags, Floats, Ints, Records
+from whenwhere.common.arrays import Floats, Ints, Records
 from whenwhere.forecast.company.ties import Companions
 from whenwhere.messages.outputs import Reason
 
@@ -45,13 +45,12 @@ class Situation:
     """The latest records of the friends that the model chose, as they were appended."""
     hotspots: Records
     """`HOTSPOT` rows for the region around the meeting."""
-    is_withdrawn: Callable[[int], bool]
+    withdrawn_among: Callable[[list[int]], list[int]]
     """A record says that its place was public then. Someone may since have moved in."""
 
-    def may_list(self, places: Ints) -> Flags:
+    def hidden(self, places: Ints) -> list[int]:
         """The last check of a ranking, whichever model made it."""
-        own = self.history["place"]
-        return np.array([not self.is_withdrawn(place) or place in own for place in places.tolist()], bool)
+        return [place for place in self.withdrawn_among(places.tolist()) if place not in self.history["place"]]
 
 
 class TimeForecast(NamedTuple):
@@ -72,7 +71,10 @@ class Forecast(NamedTuple):
     """Indices into `REASONS`."""
     companions: list[tuple[str, float]]
 
-    def only(self, kept: Flags) -> "Forecast":
+    def without(self, places: list[int]) -> "Forecast":
+        if not places:
+            return self
+        kept = np.array([place not in places for place in self.places.tolist()])
         return Forecast(self.when, self.places[kept], self.probabilities[kept], self.reasons[kept], self.companions)
 
 

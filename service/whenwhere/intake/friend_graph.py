@@ -107,7 +107,7 @@ def _with(changes: list[_Change], new: _Change) -> list[_Change]:
 
 
 def friend_list(log: _Log) -> FriendList:
-    return FriendList.of({friend: _spans(changes) for friend, changes in log.items()})
+    return FriendList.of({friend: _spans(log[friend]) for friend in sorted(log)})
 
 
 def _spans(changes: list[_Change]) -> list[tuple[float, float]]:

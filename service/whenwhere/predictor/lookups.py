@@ -1,6 +1,5 @@
 """The intake's tables that the predictor reads. They run ahead of it, so each entry is read as of a time."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from whenwhere.common.table import Reader, Table
@@ -19,6 +18,6 @@ class Lookups(NamedTuple):
     def friends(self, user: str, time: float) -> list[str]:
         return FriendList.decoded(self.friend_lists[user]).at(time)
 
-    def withdrawn_at(self, time: float) -> Callable[[int], bool]:
-        table = self.withdrawn
-        return lambda place: bool(turns := table[place]) and is_withdrawn(turns, time)
+    def withdrawn_among(self, time: float, places: list[int]) -> list[int]:
+        ever = filter(self.withdrawn.__getitem__, places)
+        return [place for place in ever if is_withdrawn(self.withdrawn[place], time)]

@@ -1,5 +1,6 @@
 """What calls for a prediction: joining a meeting, or losing a friend. Gathers what a model needs to know then."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,7 @@ def join(user: str, joined: Joined, lookups: Lookups, people: People, model: Mod
         friend_count=friend_count,
         friends=people.tails(memory.drew_on),
         hotspots=np.frombuffer(joined.hotspots, HOTSPOT),
-        is_withdrawn=lookups.withdrawn_at(now),
+        withdrawn_among=partial(lookups.withdrawn_among, now),
     )
     return Occasion(person, situation, memory.seq, 0, joined.meeting_id, at)
 
@@ -97,6 +98,6 @@ def lose_friend(user: str, lost: FriendLost, lookups: Lookups, people: People, m
         friend_count=len(friends),
         friends=people.tails(memory.drew_on),
         hotspots=np.frombuffer(memory.hotspots, HOTSPOT),
-        is_withdrawn=lookups.withdrawn_at(now),
+        withdrawn_among=partial(lookups.withdrawn_among, now),
     )
     return Occasion(person, situation, memory.seq, memory.revision, memory.meeting_id, memory.at)

@@ -117,7 +117,7 @@ class Predictor:
         measures = [self._measure(one.situation.user_id, one.situation.history, people) for one in pending]
         lookups.withdrawn.load(chain.from_iterable(forecast.places.tolist() for forecast in forecasts))
         for occasion, forecast, predictability in zip(pending, forecasts, measures, strict=True):
-            forecast = forecast.only(occasion.situation.may_list(forecast.places))
+            forecast = forecast.without(occasion.situation.hidden(forecast.places))
             prediction: Prediction = {
                 "id": "",
                 "user_id": occasion.situation.user_id,

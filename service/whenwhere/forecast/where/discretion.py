@@ -16,7 +16,8 @@ HAUNT_DAYS = 3
 HAUNT_SHARE = 1 / 5
 """A haunt is where a friend has checked in on `HAUNT_DAYS` days, or made over this share of their check-ins."""
 
-_PLACE = np.dtype([("place", "<i8"), ("visits", "<i4"), ("days", "<i4"), ("day", "<i4"), ("own", "?"), ("public", "?")])
+_PLACE = np.dtype([("place", "<i8"), ("visits", "<i4"), ("day", "<u2"), ("days", "u1"), ("known", "u1")])
+_OWN, _PUBLIC = 1, 2
 
 
 @kernel
@@ -25,13 +26,13 @@ def usable(history: Records, records: Records, ends: Ints, hotspots: Records) ->
     size = table_size(len(history) + len(records) + len(hotspots))
     places, rows = np.zeros(size, _PLACE), np.empty(len(records), np.int64)
     for record in history:
-        places[row_of(record["place"], places)]["own"] = True
+        places[row_of(record["place"], places)]["known"] |= _OWN
     for hotspot in hotspots:
-        places[row_of(hotspot["place"], places)]["public"] = True
+        places[row_of(hotspot["place"], places)]["known"] |= _PUBLIC
     for i, record in enumerate(records):
         rows[i] = row_of(record["place"], places)
         if record["flags"] & PUBLIC:
-            places[rows[i]]["public"] = True
+            places[rows[i]]["known"] |= _PUBLIC
     allowed, start = np.empty(len(records), np.bool_), 0
     for end in ends:
         _judge_friend(records[start:end], rows[start:end], places, allowed[start:end])
@@ -45,13 +46,13 @@ def _judge_friend(records: Records, rows: Ints, places: Records, allowed: Flags)
     for i in range(len(records)):
         if not records[i]["flags"] & MEETING:
             place, day = places[rows[i]], records[i]["time"] // 86_400
-            place["days"] += not place["visits"] or place["day"] != day
+            place["days"] += place["days"] < HAUNT_DAYS and (not place["visits"] or place["day"] != day)
             place["day"] = day
             place["visits"] += 1
             visits += 1
     for i in range(len(records)):
         place = places[rows[i]]
         is_haunt = place["days"] >= HAUNT_DAYS or place["visits"] > HAUNT_SHARE * visits
-        allowed[i] = place["own"] or (place["public"] and not is_haunt)
+        allowed[i] = place["known"] & _OWN != 0 or (place["known"] == _PUBLIC and not is_haunt)
     for row in rows:
         places[row]["visits"] = places[row]["days"] = 0

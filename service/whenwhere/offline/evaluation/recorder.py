@@ -80,7 +80,7 @@ class Recorder:
     def forecast(self, state: Filter, situation: Situation) -> Forecast:
         person = self._people[situation.user_id]
         adaptive = self._adaptive.forecast(state, self._as_adaptive_sees(situation))
-        adaptive = adaptive.only(situation.may_list(adaptive.places))
+        adaptive = adaptive.without(situation.hidden(adaptive.places))
         times = {"adaptive": adaptive.when, "paper": self._paper.forecast_time(person.paper_state, situation)}
         gaps_h = {name: (when.time - situation.at) / 3600 for name, when in times.items()}
         trial = Trial(
@@ -113,7 +113,7 @@ class Recorder:
         ways: dict[str | float, tuple[PaperCandidates, float]] = {"paper": (discreet, xi), OPEN_PAPER: (found, xi)}
         ways.update((other, (found, other)) for other in XIS)
         rankings = {name: among.places[among.ranked(weight)[:DEPTH]] for name, (among, weight) in ways.items()}
-        rankings["paper"] = rankings["paper"][situation.may_list(rankings["paper"])]
+        rankings["paper"] = np.setdiff1d(rankings["paper"], situation.hidden(rankings["paper"]), assume_unique=True)
         rules = frequent_places(situation.history, self._people[situation.user_id].meeting_places)
         rankings.update((name, places[:DEPTH]) for name, places in rules.items())
         return rankings | {"adaptive": adaptive.places}
