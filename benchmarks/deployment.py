@@ -15,6 +15,7 @@ from tests.support.service import COMMAND, Service
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.runtime.client.publisher import Publisher, open_publisher
 from whenwhere.runtime.storage.parcels import waiting
+from whenwhere.runtime.streaming.topics import Topics
 from whenwhere.settings import PublisherSettings, WorkerSettings
 
 METERED = [sys.executable, "-P", str(Path(__file__).with_name("metered_worker.py"))]
@@ -23,8 +24,9 @@ _CHUNK = 20_000
 
 class Deployment(Service):
     def __init__(self, kafka: Kafka, redis: Redis, folder: Path) -> None:
-        # The tests choose a session timeout of their own.
-        super().__init__(kafka.address, redis.url, folder, session_timeout_s=WorkerSettings().session_timeout_s)
+        # The tests choose some waits of their own.
+        defaults = WorkerSettings().model_dump(include={"session_timeout_s", "settle_s"})
+        super().__init__(kafka.address, redis.url, folder, **defaults)
         self.servers = redis.process, kafka.process
         # Emptying Redis of a million people outlasts the client's default timeout.
         self.redis = redis.client(socket_timeout=None, protocol=2)
@@ -79,8 +81,8 @@ class Deployment(Service):
 
     async def _publish(self, send, messages: Iterable, **settings: int) -> int:
         own = {name: self.settings[name] for name in ("kafka", "topic_prefix")}
-        sent = 0
-        async with open_publisher(PublisherSettings(**own, **settings)) as publisher:
+        servers, sent = PublisherSettings(**own, **settings), 0
+        async with open_publisher(servers, *Topics(servers).all) as publisher:
             for chunk in chunks(messages, _CHUNK):
                 await send(publisher, chunk)
                 sent += len(chunk)

@@ -65,13 +65,10 @@ groups:
           summary: "Over 5% of input is rejected. Cause: {{ $labels.cause }}. See `whenwhere tail rejected`."
 
       - alert: WhenwhereLateCheckIns
-        expr: |
-          sum by (job, namespace) (rate(whenwhere_late_check_ins_total[5m]))
-          > 0.1 * sum by (job, namespace) (rate(whenwhere_check_ins_total[5m]))
-        for: 30m
+        expr: sum by (job, namespace) (increase(whenwhere_late_check_ins_total[5m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: Over 10% of check-ins come too late to make a meeting. Look for a delayed producer.
+          summary: Check-ins came too late to make a meeting. Look for a delayed producer, or history sent beside live traffic.
 
       - alert: WhenwhereMiscalibrated
         expr: |

@@ -84,7 +84,9 @@ class ServerSettings(Settings):
     kafka: str = "127.0.0.1:9092"
     """Kafka brokers, as host:port[,host:port]."""
     redis: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
-    """Redis URL; rediss:// for TLS."""
+    """Redis URL; rediss:// for TLS, redis+sentinel:// for Sentinel."""
+    redis_never_evicts: bool = False
+    """Vouch for a Redis that does not show its eviction policy."""
     topic_prefix: str = Field(default="", pattern=r"^[A-Za-z0-9._-]{0,200}$")
     """Goes before each topic's name and the consumer groups'."""
     key_prefix: str = Field(default="whenwhere", min_length=1)
@@ -139,6 +141,8 @@ class ErasureSettings(ServerSettings):
 class WorkerSettings(ErasureSettings, EngineSettings, WebSettings, PublisherSettings):
     idle_days: float = Field(default=400, gt=0)
     """A person's state expires this long after its last change."""
+    settle_s: float = Field(default=10, ge=0)
+    """Old check-ins wait this long after a burst of them, for its producer's slower partitions."""
     session_timeout_s: float = Field(default=6, ge=1)
     """A silent worker loses its partitions after this time."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"

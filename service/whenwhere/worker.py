@@ -23,7 +23,7 @@ from whenwhere.runtime.streaming.connection import open_admin
 from whenwhere.runtime.streaming.health import Health
 from whenwhere.runtime.streaming.layout import StateCheck, has_run
 from whenwhere.runtime.streaming.pipeline import Pipeline
-from whenwhere.runtime.streaming.topics import ensure_topics
+from whenwhere.runtime.streaming.topics import Topics, ensure_topics
 from whenwhere.settings import WorkerSettings
 from whenwhere.web.server import serving
 
@@ -90,7 +90,7 @@ async def run_worker(settings: WorkerSettings) -> None:
 
 
 async def _work(settings: WorkerSettings, store: Store, admin: AIOKafkaAdminClient, supervisor: Supervisor) -> None:
-    places, partitions = places_of(settings), await ensure_topics(admin, settings)
+    places, partitions = places_of(settings), await ensure_topics(admin, settings, *Topics(settings).all)
     # Kafka is asked before Redis, so that a worker starting beside this one cannot look like lost state.
     check_state = StateCheck(settings, store, places, partitions, await has_run(settings, partitions))
     check_state()

@@ -26,7 +26,7 @@ HEALTHY = {
     "whenwhere_ready": "1x480",
     LAG: "20x480",
     "whenwhere_check_ins_total": "0+1000x480",
-    "whenwhere_late_check_ins_total": "0+50x480",
+    "whenwhere_late_check_ins_total": "0x480",
     'whenwhere_rejections_total{cause="time"}': "0+20x480",
     'whenwhere_recoveries_total{cause="redis"}': "0+1x480",
     'whenwhere_latency_seconds_bucket{le="1"}': "0+100x480",
@@ -49,7 +49,7 @@ SCENARIOS = {
     "slow": ({'whenwhere_latency_seconds_bucket{le="1"}': "0+90x480"}, "WhenwhereSlow"),
     "Redis flaps": ({'whenwhere_recoveries_total{cause="redis"}': "0+5x480"}, "WhenwhereRecoveringOften"),
     "bad clocks": ({'whenwhere_rejections_total{cause="time"}': "0+80x480"}, "WhenwhereRejectingInput"),
-    "a delayed producer": ({"whenwhere_late_check_ins_total": "0+200x480"}, "WhenwhereLateCheckIns"),
+    "a delayed producer": ({"whenwhere_late_check_ins_total": "0x477 1x3"}, "WhenwhereLateCheckIns"),
     "drift": ({"whenwhere_interval_hits_total": "0+25x480"}, "WhenwhereMiscalibrated"),
 }
 

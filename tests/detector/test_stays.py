@@ -7,7 +7,6 @@ from whenwhere.detector.clustering import Clustering, Joining
 from whenwhere.detector.matching import LONE_STAYS_KEPT
 from whenwhere.intake.friend_graph import FriendGraph, SentFriendship
 from whenwhere.messages.batches import CheckIns
-from whenwhere.messages.friend_lists import FriendList
 from whenwhere.settings import MeetingSettings
 
 
@@ -21,7 +20,7 @@ def apply(detector, check_ins, lists):
     columns = CheckIns.of(check_ins)
     columns.place, columns.public = [1] * len(columns), [False] * len(columns)
     columns.watermark = [time - 3600 for time in columns.time]
-    events = detector.add(columns, {user: FriendList.decoded(lists[user]) for user in columns.user_id})
+    events = detector.add(columns, lists.of(columns.user_id))
     return [
         (event.meeting.id, event.meeting.listed(event.newcomers))
         if isinstance(event, Joining)

@@ -53,5 +53,5 @@ def scene(empty_scene):
     empty_scene.create_topics(checkins=3, friendships=1)
     empty_scene.publish()
     # No producer has anything in flight for a new worker to wait for.
-    empty_scene.constants["inputs.SETTLE_S"] = 0
+    empty_scene.constants["arrivals.TRICKLE_SETTLE_S"] = 0
     return empty_scene

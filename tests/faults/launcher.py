@@ -100,10 +100,10 @@ def _run(env, log: Path, controls, constants):
 
 
 def _pace(controls):
-    step, usual_round = IntakeStage.step, merge.MAX_ROUND
+    step, usual_round = IntakeStage.step, merge.MAX_BATCH
 
     async def paced(self):
-        merge.MAX_ROUND = usual_round if controls.gate.value == WIDE_OPEN else ROUND
+        merge.MAX_BATCH = usual_round if controls.gate.value == WIDE_OPEN else ROUND
         await asyncio.sleep(0.01)
         counts = await asyncio.to_thread(self.store.counts)
         return 0.02 if counts["check_ins"] >= controls.gate.value else await step(self)

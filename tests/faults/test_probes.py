@@ -3,6 +3,7 @@
 import signal
 
 import pytest
+from confluent_kafka.admin import NewTopic
 
 from tests.faults.launcher import HANG, RAISE
 from tests.faults.scene import last_words, probe, wait_probe
@@ -15,6 +16,16 @@ def test_liveness_fails_when_a_stage_is_wedged(scene):
     wait_probe(worker, "/healthz", 200)
     scene.spring("detect", "worked", HANG)
     wait_probe(worker, "/healthz", 503, "the detect stage has been stuck")
+
+
+def test_liveness_fails_when_kafka_answers_but_a_stage_keeps_failing_on_it(scene):
+    scene.constants["health.WEDGED_AFTER_S"] = 3
+    # Too small for any prediction.
+    topic = NewTopic(f"{scene.topic_prefix}predictions", 1, config={"max.message.bytes": 100})
+    scene.admin.create_topics([topic])[topic.topic].result()
+    worker = scene.start_worker().wait_ready()
+    scene.allow()
+    wait_probe(worker, "/healthz", 503, "the predict stage has got nowhere")
 
 
 def test_liveness_gets_no_answer_when_the_event_loop_is_wedged(scene):

@@ -1,13 +1,16 @@
+from collections import defaultdict
 from itertools import permutations
 from math import inf
+from unittest.mock import patch
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.support.scenes import T, at, who_met
 from whenwhere.common.table import nothing_stored
 from whenwhere.intake import friend_graph
 from whenwhere.intake.friend_graph import FriendGraph, SentFriendship
-from whenwhere.messages.friend_lists import FriendList
 from whenwhere.messages.inputs import Friendship
 
 
@@ -15,16 +18,12 @@ def change(active, time=None, sent=1000, offset=0):
     return SentFriendship(Friendship("a", "b", active, time), sent, offset)
 
 
-def friends_at(stored, time):
-    return FriendList.decoded(stored).at(time)
-
-
 def timeline(changes, times, reached=-inf):
     graph = FriendGraph(nothing_stored)
     for one in changes:
         graph.update([one], reached)
-    assert all(bool(friends_at(graph.lists["a"], t)) == bool(friends_at(graph.lists["b"], t)) for t in times)
-    return [friends_at(graph.lists["a"], time) == ["b"] for time in times]
+    assert all(bool(graph.lists["a"].at(t)) == bool(graph.lists["b"].at(t)) for t in times)
+    return [graph.lists["a"].at(time) == ["b"] for time in times]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +61,7 @@ def test_friendships_past_the_limit_are_refused_and_the_rest_stand(monkeypatch):
     monkeypatch.setattr(friend_graph, "MAX_FRIENDS", 2)
     graph = FriendGraph(nothing_stored)
     assert graph.update([SentFriendship(Friendship(friend, "a")) for friend in "bcdb"], -inf) == [2]
-    assert friends_at(graph.lists["a"], 0) == ["b", "c"]
+    assert graph.lists["a"].at(0) == ["b", "c"]
 
 
 def test_erasing_a_person_leaves_no_trace_of_present_or_past_friendships():
@@ -75,7 +74,64 @@ def test_erasing_a_person_leaves_no_trace_of_present_or_past_friendships():
         ],
         0,
     )
-    assert sorted(graph.erase("gone")) == ["a", "b"]
+    assert sorted(graph.erase(["gone"])["gone"]) == ["a", "b"]
     stored = [(key, value) for table in graph.flush().values() for key, value in table.items() if value]
     assert len(stored) == 4
     assert "gone" not in repr(stored)
+
+
+class Stored:
+    """A graph over tables that are written after each call, as the worker's are."""
+
+    def __init__(self):
+        self.tables, self.written_bytes = defaultdict(dict), 0
+
+    def read(self, table, keys):
+        return [self.tables[table].get(key) for key in keys]
+
+    def do(self, action):
+        action(graph := FriendGraph(self.read))
+        writes = graph.flush()
+        self.written_bytes = sum(len(value) for values in writes.values() for value in values.values())
+        for table, values in writes.items():
+            self.tables[table] = {key: value for key, value in (self.tables[table] | values).items() if value}
+
+
+people = st.sampled_from("aaabcdefghijklmnop")
+steps = (
+    st.lists(st.builds(Friendship, people, people, st.booleans(), st.none() | st.integers(0, 9)), max_size=30) | people
+)
+
+
+@given(st.lists(steps, max_size=8))
+def test_pages_change_nothing(steps):
+    def outcome(page_friends):
+        stored = Stored()
+        with patch.object(friend_graph, "PAGE_FRIENDS", page_friends):
+            for step in steps:
+                if isinstance(step, str):
+                    stored.do(lambda graph, step=step: graph.erase([step]))
+                else:
+                    stored.do(lambda graph, step=step: graph.update(list(map(SentFriendship, step)), 0))
+        graph, everyone = FriendGraph(stored.read), "abcdefghijklmnop"
+        found = graph.logs(everyone), [graph.lists[user].at(time) for user in everyone for time in (-1, 5, 10)]
+        stored.do(lambda graph: graph.erase(everyone))
+        assert not any(stored.tables.values())
+        return found
+
+    assert outcome(1) == outcome(1000)
+
+
+def test_a_change_writes_no_more_for_someone_with_fifty_thousand_friends():
+    def written_bytes(friends):
+        stored = Stored()
+        stored.do(
+            lambda graph: graph.update([SentFriendship(Friendship("star", str(n), True, n)) for n in range(friends)], 0)
+        )
+        stored.do(lambda graph: graph.update([SentFriendship(Friendship("star", "new", True, 5))], 0))
+        added = stored.written_bytes
+        stored.do(lambda graph: graph.erase(["7"]))
+        assert len(FriendGraph(stored.read).lists["star"].at(1e9)) == friends
+        return max(added, stored.written_bytes)
+
+    assert written_bytes(49_000) < 1.5 * written_bytes(100)

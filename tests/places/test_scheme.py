@@ -62,3 +62,10 @@ def test_thousands_of_venues_on_one_spot_stay_distinct():
 )
 def test_hours_of_the_week_are_local_through_clock_changes(position, time, hour):
     assert hour_of_week(epoch(time), zone_of(places_of(PlaceSettings()).locate(*position))) == hour
+
+
+def test_stops_of_two_feeds_that_share_an_id_are_told_apart(stops_file, tmp_path):
+    (other := tmp_path / "stops.txt").write_text("stop_id,stop_lat,stop_lon\n2,30.5,-97.5\n3,30.29,-97.73\n")
+    places = places_of(PlaceSettings(stops=[stops_file, other]))
+    ids = [places.describe(places.locate(*position)).place_id for position in [*STOPS.values(), (30.5, -97.5)]]
+    assert ids == ["007", "2@30.27100,-97.74200", "3", "2@30.50000,-97.50000"]

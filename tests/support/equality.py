@@ -25,7 +25,9 @@ class Expected:
         replay.befriend(friendships)
         self.meetings, self.predictions = msgspec.to_builtins(replay.feed(sorted(set(check_ins))))
         self.filters = {
-            user: json.loads(msgspec.json.encode(person.filter)) for user, person in replay.state.persons.items()
+            user: json.loads(msgspec.json.encode(person.filter))
+            for user, person in replay.state.persons.items()
+            if person.memory.seq
         }
         self.predictability = dict(replay.people())
         assert self.predictions, "the input makes no meeting, so a comparison would show nothing"

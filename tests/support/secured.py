@@ -16,7 +16,8 @@ class Certificates:
         self.ca, self.cert, self.key = folder / "ca.pem", folder / "cert.pem", folder / "key.pem"
         self.key_and_cert = folder / "both.pem"
         ca_key = folder / "ca-key.pem"
-        _issue("/CN=authority", ca_key, self.ca, "-addext", "keyUsage=critical,keyCertSign")
+        # With no key usage, as people make them, which strict verification refuses.
+        _issue("/CN=authority", ca_key, self.ca)
         leaf = ["-addext", "basicConstraints=CA:FALSE", "-addext", f"subjectAltName=IP:{HOST}"]
         _issue("/CN=server", self.key, self.cert, "-CA", self.ca, "-CAkey", ca_key, *leaf)
         self.key_and_cert.write_text(self.key.read_text() + self.cert.read_text())

@@ -122,7 +122,7 @@ class Redis(Server):
     def command(self):
         file = self.folder / "redis.conf"
         file.write_text("".join(f"{name} {value}\n" for name, value in self.config.items()))
-        return ["redis-server", file]
+        return [os.environ.get("REDIS_SERVER", "redis-server"), file]
 
     def client(self, **options):
         return redis.Redis.from_url(self.url, password=self.config.get("requirepass"), **options)
@@ -132,6 +132,19 @@ class Redis(Server):
         with suppress(redis.ConnectionError), self.client() as client:
             return client.ping()
         return False
+
+
+class Sentinel(Redis):
+    """Watches `primary` as "main", and is a quorum by itself."""
+
+    def __init__(self, primary, password):
+        super().__init__()
+        watch = {"monitor": f"{HOST} {primary.port} 1", "auth-pass": password, "down-after-milliseconds": 2000}
+        self.config = {"bind": HOST, "port": self.port} | {f"sentinel {name} main": one for name, one in watch.items()}
+        self.url = f"redis://{HOST}:{self.port}"
+
+    def command(self):
+        return [*super().command(), "--sentinel"]
 
 
 class Kafka(Server):
@@ -193,6 +206,15 @@ class Kafka(Server):
                 admin = AdminClient({"bootstrap.servers": self.address, "log_level": 0})
                 return bool(admin.list_topics(timeout=2).brokers)
         return False
+
+
+class Broker(Kafka):
+    """A further broker of the cluster that `first` controls."""
+
+    def __init__(self, first, node_id):
+        super().__init__()
+        own = {"process.roles": "broker", "node.id": node_id, "listeners": f"PLAINTEXT://{self.address}"}
+        self.config = first.config | own | {"log.dirs": self.folder / "data"}
 
 
 def kafka_tool(main_class, *arguments, env=None):

@@ -60,7 +60,7 @@ class Service:
         name = f"t{uuid.uuid4().hex[:8]}"
         self.topic_prefix, self.key_prefix = f"{name}-", name
         servers = {"kafka": kafka_address, "redis": redis_url, "topic_prefix": f"{name}-", "key_prefix": name}
-        self.settings = servers | {"web_port": 0, "session_timeout_s": 6} | settings
+        self.settings = servers | {"web_port": 0, "session_timeout_s": 6, "settle_s": 1} | settings
         self.redis = redis.Redis.from_url(redis_url, protocol=2)
         self.store = Store(ServerSettings(**servers))
         self.kafka_config = {"bootstrap.servers": kafka_address, "log_level": 0}

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
+from whenwhere.offline.places import places_of
 from whenwhere.runtime.storage.store import Store
 from whenwhere.settings import WorkerSettings
 from whenwhere.web.server import serving
@@ -55,7 +56,7 @@ def web_server(settings, health=HEALTHY):
     store, loop = Store(settings), asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
-    server = serving(settings, store, health)
+    server = serving(settings, store, places_of(settings), health)
     try:
         url = asyncio.run_coroutine_threadsafe(server.__aenter__(), loop).result()
         try:

@@ -11,6 +11,7 @@ from collections.abc import AsyncIterable
 import click
 
 from whenwhere.demo.loopback import HOST
+from whenwhere.demo.redis import RunningRedis
 from whenwhere.predictor.scoring import accuracy
 from whenwhere.runtime.client.following import printable, summary
 
@@ -18,12 +19,13 @@ _LINES_A_SECOND = 2
 _BURST_LINES = 8
 
 
-def show_addresses(page: str, kafka: str, redis_port: int, example_key: str) -> None:
+def show_addresses(page: str, kafka: str, redis: RunningRedis, example_key: str) -> None:
+    redis_port, vouch = redis.port, " WHENWHERE_REDIS_NEVER_EVICTS=1" * (redis.name == "fakeredis")
     click.echo(f"""
   Live page  {click.style(page, bold=True)}
   Kafka      kcat -C -b {kafka} -t predictions -o end
   Redis      redis-cli -h {HOST} -p {redis_port} HGETALL {printable(shlex.quote(example_key))}
-  Commands   export WHENWHERE_KAFKA={kafka} WHENWHERE_REDIS=redis://{HOST}:{redis_port}/0
+  Commands   export WHENWHERE_KAFKA={kafka} WHENWHERE_REDIS=redis://{HOST}:{redis_port}/0{vouch}
 
 A sample of the predictions follows, with times in UTC. Ctrl-C stops everything.
 """)

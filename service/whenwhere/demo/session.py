@@ -64,7 +64,7 @@ class Session:
         servers = servers.model_copy(update={"kafka": kafka, "redis": SecretStr(url)})
         click.echo(f"Playing {self._source.description} to a worker, on an embedded Kafka broker and {redis.name}.")
         click.echo("The worker is starting; the first time, it also compiles its models.")
-        own = {"kafka": kafka, "redis": url, "web_port": self._web_port}
+        own = {"kafka": kafka, "redis": url, "web_port": self._web_port, "settle_s": 0.3, "redis_never_evicts": True}
         worker = await stack.enter_async_context(
             child_worker(self._settings.for_worker() | own, self._settings.web_token)
         )
@@ -73,7 +73,7 @@ class Session:
         stack.enter_context(store.redis)
         self._spawn(self._play(servers, store))
         await worker.ready.wait()
-        console.show_addresses(self._page, kafka, redis.port, store.keys.user(self._source.someone))
+        console.show_addresses(self._page, kafka, redis, store.keys.user(self._source.someone))
         if not self._settings.no_browser:
             console.open_page(self._page)
         if self._settings.seconds is not None:
@@ -83,7 +83,7 @@ class Session:
             await console.show_predictions(predictions)
 
     async def _play(self, servers: PublisherSettings, store: Store) -> None:
-        async with open_publisher(servers) as publisher:
+        async with open_publisher(servers, *Topics(servers).inputs) as publisher:
             await Feed(publisher, store).play(self._source, self._settings.rate)
         click.secho("Every check-in has been sent. The service stays up for queries.", dim=True)
 

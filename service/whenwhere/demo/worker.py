@@ -34,7 +34,7 @@ class ChildWorker:
 async def child_worker(settings: Mapping[str, Any], web_token: SecretStr | None) -> AsyncIterator[ChildWorker]:
     """A worker with these settings and no others: the environment's may be meant for real servers."""
     flags = [
-        f"--{name.replace('_', '-')}={value}"
+        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
         for name, values in settings.items()
         for value in (values if isinstance(values, tuple) else [values])
         if value is not None

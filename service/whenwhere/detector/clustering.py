@@ -64,9 +64,9 @@ class Clustering:
     def stay_of(self, user: str, meeting: OpenMeeting) -> Stay:
         return self.stays[meeting.members[user].slot]
 
-    def expire(self, watermark: float) -> Iterator[OpenMeeting]:
+    def expire(self, watermark: float, ends_before: float = -inf) -> Iterator[OpenMeeting]:
         """Drop the groups that closed before `watermark`, and yield the meetings among them."""
-        yield from self._end(watermark)
+        yield from self._end(max(watermark, ends_before))
         self.stays.sweep(watermark)
 
     def erase(self, users: set[str]) -> None:

@@ -54,7 +54,7 @@ class Detector:
                     self._announce(change, batch, out)
                 else:
                     out.meetings.append(self._ended(change))
-        out.meetings += map(self._ended, self.clustering.expire(batch.watermark))
+        out.meetings += map(self._ended, self.clustering.expire(batch.watermark, batch.ends_before))
         return out
 
     def flush(self) -> Writes:

@@ -19,6 +19,11 @@ class StreamClock(msgspec.Struct):
     def time(self) -> float:
         return self.leaders[2][0]
 
+    @property
+    def second(self) -> float:
+        """The latest time that two people have reached, and so the last at which anyone can have met."""
+        return self.leaders[1][0]
+
     def advance(self, user: str, time: float) -> float:
         leaders = self.leaders
         replaced = 0 if user == leaders[0][1] else 1 if user == leaders[1][1] else 2

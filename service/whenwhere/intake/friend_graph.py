@@ -1,28 +1,20 @@
 """Who is whose friend, and when."""
 
 from collections.abc import Iterable
-from itertools import pairwise
-from math import inf
-from operator import attrgetter
 from typing import NamedTuple, TypeAlias
+from zlib import crc32
 
 import msgspec
 
 from whenwhere.common.table import Reader, Table, Writes
-from whenwhere.messages.friend_lists import FRIEND_LISTS_TABLE, FriendList
+from whenwhere.intake.friendship_changes import Change, spans_of, with_change
+from whenwhere.messages.friend_lists import FriendList, FriendLists, page_key
 from whenwhere.messages.inputs import Friendship
 
 MAX_FRIENDS = 50_000
 TOO_MANY_FRIENDS = f"a person can have at most {MAX_FRIENDS} friends, past ones included"
-CHANGES_KEPT = 256
-
-
-class _Change(NamedTuple):
-    time: float
-    sent: float
-    offset: int
-    active: bool
-    dated: bool
+PAGE_FRIENDS = 64
+"""Past twice as many, a person's friends are split into pages, so that a change costs the same however many."""
 
 
 class SentFriendship(NamedTuple):
@@ -32,90 +24,135 @@ class SentFriendship(NamedTuple):
     offset: int = 0
 
 
-_Log: TypeAlias = dict[str, list[_Change]]
+class _Pages(msgspec.Struct, array_like=True):
+    pages: int
+    friends: int
 
-_precedence = attrgetter("time", "sent", "offset")
-"""The order in which changes win."""
+    def key(self, user: str, friend: str) -> str:
+        return page_key(user, crc32(friend.encode()) % self.pages)
+
+
+Log: TypeAlias = dict[str, list[Change]]
 
 _encode = msgspec.msgpack.encode
-_decode_log = msgspec.msgpack.Decoder(_Log).decode
+_decode_log = msgspec.msgpack.Decoder(Log).decode
+_decode_head = msgspec.msgpack.Decoder(Log | _Pages).decode
 
 
 class FriendGraph:
     """Dated changes are kept and read as of each check-in's time, so they may arrive in any order."""
 
     def __init__(self, read: Reader) -> None:
-        self.lists: Table[str] = Table(FRIEND_LISTS_TABLE, read)
-        self._logs: Table[str] = Table("friendships", read, capacity=0)
+        self.lists = FriendLists(read)
+        self._stored_heads: Table[str] = Table("friendships", read, capacity=0)
+        self._stored_pages: Table[str] = Table("friendship-pages", read, capacity=0)
+        self._heads: dict[str, Log | _Pages] = {}
+        self._pages: dict[str, Log] = {}
+        """These two hold what is open to change, until `_save`."""
 
     def update(self, changes: list[SentFriendship], reached: float) -> list[int]:
         """Returns the indices of any past `MAX_FRIENDS`.
 
         An undated change overrides all that was dated up to `reached`, the latest check-in so far.
         """
-        logs = self._open(user for one in changes for user in (one.friendship.user_id, one.friendship.friend_id))
+        pairs = [(one.friendship.user_id, one.friendship.friend_id) for one in changes]
+        self._open(pairs + [(friend, user) for user, friend in pairs])
         refused = []
-        for index, (friendship, sent, offset) in enumerate(changes):
-            user, friend, time = friendship.user_id, friendship.friend_id, friendship.time
+        for index, ((user, friend), (friendship, sent, offset)) in enumerate(zip(pairs, changes, strict=True)):
             if user == friend:
                 continue
-            own, other = logs[user], logs[friend]
-            if friend not in own and max(len(own), len(other)) >= MAX_FRIENDS:
+            own, other, time = self._log(user, friend), self._log(friend, user), friendship.time
+            change = Change(reached if time is None else time, sent, offset, friendship.active, time is not None)
+            if friend in own:
+                own[friend] = other[user] = with_change(own[friend], change)
+            elif max(self._count(user), self._count(friend)) < MAX_FRIENDS:
+                own[friend] = other[user] = [change]
+                self._count(user, 1)
+                self._count(friend, 1)
+            else:
                 refused.append(index)
-                continue
-            change = _Change(reached if time is None else time, sent, offset, friendship.active, time is not None)
-            own[friend] = other[user] = _with(own[friend], change) if friend in own else [change]
-        self._save(logs)
+        self._save()
         return refused
 
-    def erase(self, user: str) -> list[str]:
-        """Remove a person. Returns everyone who is or was their friend."""
-        friends = list(self.changes_of(user))
-        logs = self._open(friends)
-        for log in logs.values():
-            del log[user]
-        self._save(logs | {user: {}})
+    def erase(self, users: Iterable[str]) -> dict[str, list[str]]:
+        """Remove people. Returns for each everyone who is or was their friend."""
+        friends = {user: list(log) for user, log in self.logs(users).items()}
+        pairs = [(user, friend) for user, own in friends.items() for friend in own]
+        self._open(pairs := pairs + [(friend, user) for user, friend in pairs])
+        for user, friend in pairs:
+            if self._log(user, friend).pop(friend, None):
+                self._count(user, -1)
+        self._save()
         return friends
 
-    def load(self, users: Iterable[str]) -> None:
-        self._logs.load(users)
+    def logs(self, users: Iterable[str]) -> dict[str, Log]:
+        """All the changes that are kept of each one's friendships."""
+        self._stored_heads.load(users := list(users))
+        heads = {user: _decode_head(head) if (head := self._stored_heads[user]) else {} for user in users}
+        return {user: self._whole(user, head) for user, head in heads.items()}
 
-    def changes_of(self, user: str) -> _Log:
-        return self._open([user])[user]
+    def rewrite(self, users: list[str]) -> None:
+        """Make these people's friend lists anew from their changes."""
+        self._open([(user, user) for user in users])
+        self._save()
 
     def flush(self) -> Writes:
-        return self.lists.flush() | self._logs.flush()
+        return self.lists.flush() | self._stored_heads.flush() | self._stored_pages.flush()
 
-    def _open(self, users: Iterable[str]) -> dict[str, _Log]:
-        unique = set(users)
-        self._logs.load(unique)
-        return {user: _decode_log(log) if (log := self._logs[user]) else {} for user in unique}
+    def _open(self, pairs: list[tuple[str, str]]) -> None:
+        """Read where the first of each pair keeps the second."""
+        self._stored_heads.load(users := {user for user, _ in pairs})
+        self._heads = {user: _decode_head(head) if (head := self._stored_heads[user]) else {} for user in users}
+        paged = {user: own for user, own in self._heads.items() if isinstance(own, _Pages)}
+        self._pages = self._read_pages({paged[user].key(user, friend) for user, friend in pairs if user in paged})
 
-    def _save(self, logs: dict[str, _Log]) -> None:
-        for user, log in logs.items():
-            self._logs.put(user, _encode(log) if log else b"")
-            self.lists.put(user, friend_list(log).encoded())
+    def _read_pages(self, keys: Iterable[str]) -> dict[str, Log]:
+        self._stored_pages.load(keys := list(keys))
+        return {key: _decode_log(page) if (page := self._stored_pages[key]) else {} for key in keys}
+
+    def _log(self, user: str, friend: str) -> Log:
+        head = self._heads[user]
+        return self._pages[head.key(user, friend)] if isinstance(head, _Pages) else head
+
+    def _count(self, user: str, more: int = 0) -> int:
+        """Their friends, once `more` that were just put in their log have been counted."""
+        if not isinstance(head := self._heads[user], _Pages):
+            return len(head)
+        head.friends += more
+        return head.friends
+
+    def _whole(self, user: str, head: Log | _Pages) -> Log:
+        if not isinstance(head, _Pages):
+            return head
+        pages = self._read_pages(page_key(user, number) for number in range(head.pages))
+        return {friend: changes for page in pages.values() for friend, changes in page.items()}
+
+    def _save(self) -> None:
+        self._save_pages(self._pages)
+        for user, head in self._heads.items():
+            friends, pages = self._count(user), head.pages if isinstance(head, _Pages) else 1
+            if friends > 2 * PAGE_FRIENDS * pages:
+                head = self._split(user, self._whole(user, head))
+            if isinstance(head, _Pages) and friends:
+                self.lists.heads.put(user, _encode(head.pages))
+            else:
+                self.lists.heads.put(user, _friend_list({} if isinstance(head, _Pages) else head))
+            self._stored_heads.put(user, _encode(head) if friends else b"")
+        self._heads, self._pages = {}, {}
+
+    def _split(self, user: str, log: Log) -> _Pages:
+        head = _Pages(pages=len(log) // PAGE_FRIENDS, friends=len(log))
+        pages: dict[str, Log] = {page_key(user, number): {} for number in range(head.pages)}
+        for friend, changes in log.items():
+            pages[head.key(user, friend)][friend] = changes
+        self._save_pages(pages)
+        return head
+
+    def _save_pages(self, pages: dict[str, Log]) -> None:
+        for key, page in pages.items():
+            self._stored_pages.put(key, _encode(page) if page else b"")
+            self.lists.pages.put(key, _friend_list(page))
 
 
-def _with(changes: list[_Change], new: _Change) -> list[_Change]:
-    """A pair's changes: at most one undated, which comes first, then the dated ones after it in time."""
-    undated = [change for change in (*changes, new) if not change.dated]
-    base = [max(undated, key=lambda change: (change.sent, change.offset))] if undated else []
-    dated = sorted((change for change in (*changes, new) if change.dated), key=_precedence)
-    dated = [change for change in dated if not base or _precedence(change) > _precedence(base[0])]
-    return base + dated[-CHANGES_KEPT:]
-
-
-def friend_list(log: _Log) -> FriendList:
-    return FriendList.of({friend: _spans(log[friend]) for friend in sorted(log)})
-
-
-def _spans(changes: list[_Change]) -> list[tuple[float, float]]:
-    first, *later = changes
-    if not later:
-        return [(first.time if first.dated else -inf, inf)] * first.active
-    steps = {change.time if change.dated else -inf: change.active for change in changes}
-    if not first.dated and any(change.time <= first.sent > change.sent for change in later):
-        # Sent after a dated change had taken effect, it also overrides that one from then on.
-        steps[first.sent] = first.active
-    return [(start, end) for start, end in pairwise([*sorted(steps), inf]) if steps[start]]
+def _friend_list(log: Log) -> bytes:
+    return FriendList.of({friend: spans_of(log[friend]) for friend in sorted(log)}).encoded()

@@ -1,7 +1,7 @@
 """Keeps stream time, friendships and places, and cuts ordered check-ins into batches, by area."""
 
 from collections.abc import Mapping, Sequence
-from math import inf
+from math import inf, nextafter
 
 import msgspec
 import numpy as np
@@ -11,13 +11,15 @@ from whenwhere.intake.clock import StreamClock
 from whenwhere.intake.endings import Ending, Endings
 from whenwhere.intake.friend_graph import FriendGraph, SentFriendship
 from whenwhere.messages.batches import EVENTS_PER_CHECK_IN, Batch, CheckIns, Erased, Event, FriendLost, by_partition
-from whenwhere.messages.friend_lists import FriendList, JoinedLists
+from whenwhere.messages.friend_lists import JoinedLists
 from whenwhere.messages.inputs import CheckIn
 from whenwhere.places.scheme import Places
 from whenwhere.places.visitors import Visitors
 from whenwhere.settings import EngineSettings
 
 QUIET_AREA_TICK_S = 60
+_RECENT_S = 86_400
+_HISTORY_TICK_S = 600
 _BEFORE_ALL = -1
 
 
@@ -27,6 +29,14 @@ class IntakeState(msgspec.Struct):
     """The time of the latest check-in, whoever's it was."""
     watermarks: dict[int, float] = msgspec.field(default_factory=lambda: {0: -inf})
     """The one last sent to each detector partition that is in use."""
+    least_watermark: float = -inf
+    """Raised where stream time cannot move: with only two people, or on a quiet stream."""
+    lateness_s: float = 0.0
+    """As it was set for the last batch."""
+
+    def late_or_passed(self) -> float:
+        """A check-in from before this would make no meeting, or might come after its person's next."""
+        return max(*self.watermarks.values(), self.clock.second - self.lateness_s)
 
 
 class Intake:
@@ -44,7 +54,8 @@ class Intake:
         self.visitors = Visitors(read, settings.min_visitors)
         self._endings = endings
         self._places = places
-        self._lateness_s = settings.lateness_s
+        self._settings = settings
+        self._ends_before = self._told_ends_before = -inf
         self._partitions = partitions
         self._erased: dict[str, list[str]] = {}
         self._ended: list[Ending] = []
@@ -60,15 +71,26 @@ class Intake:
 
     def erase(self, places: Mapping[str, list[int]]) -> None:
         """Erase people, given the places of all their check-ins in earlier batches."""
-        for user, own in places.items():
-            self._erased.setdefault(user, []).extend(self.graph.erase(user))
-            self._places.venues.forget(self.visitors.erase(user, own, self.state.reached))
+        for user, friends in self.graph.erase(places).items():
+            self._erased.setdefault(user, []).extend(friends)
+            self._places.venues.forget(self.visitors.erase(user, places[user], self.state.reached))
             self.state.clock.forget(user)
         self._endings.erase(places)
 
+    def note_quiet(self, now: float, quiet_s: float) -> None:
+        """Nothing is waiting, and nothing old has come for so long. Meetings end although stream time stands still.
+
+        A stream that was lately live is now at the clock's time. History, which may go on, ages from where it stopped.
+        """
+        second = self.state.clock.second
+        if second > now - _RECENT_S:
+            self._ends_before = now - self._settings.lateness_s
+        elif quiet_s >= _HISTORY_TICK_S:
+            self._ends_before = second + quiet_s - self._settings.lateness_s
+
     def has_news(self, now: float) -> bool:
         """Whether there would be a batch although nothing has come in."""
-        return self.state.reached > -inf and self._endings.any_untold(now)
+        return self._may_end_meetings() or self._has_untold_endings(now)
 
     def next_batch(self, check_ins: Sequence[CheckIn], now: float = -inf) -> dict[int, Batch]:
         """By detector partition: these check-ins, in the order given, and all else that came since the last.
@@ -76,22 +98,40 @@ class Intake:
         `now` is the clock's time, if no more check-ins are waiting.
         """
         state, columns = self.state, CheckIns.of(check_ins)
+        state.lateness_s = self._settings.lateness_s
         events = self._events(columns.time, now)
         parts = self._check_in(columns) if columns else {}
-        watermark = state.clock.time - self._lateness_s
+        if is_tick := not columns and self._may_end_meetings():
+            self._told_ends_before = self._ends_before
+            # Or a check-in sent again would start an ended meeting anew.
+            passed = min(self._ends_before, nextafter(state.clock.second, inf))
+            state.least_watermark = max(state.least_watermark, passed)
+        if state.clock.time == -inf:
+            state.least_watermark = max(state.least_watermark, state.clock.second - state.lateness_s)
+        watermark = max(state.clock.time - state.lateness_s, state.least_watermark)
         if events:
             parts.setdefault(0, Batch(watermark=watermark)).events = events
         # A partition without check-ins still hears of erasures, and of time passing, which ends its meetings.
         for partition, told in state.watermarks.items():
-            if self._erased or watermark > told + QUIET_AREA_TICK_S:
+            if self._erased or is_tick or watermark > told + QUIET_AREA_TICK_S:
                 parts.setdefault(partition, Batch(watermark=watermark))
         for partition, part in parts.items():
-            state.watermarks[partition], part.erased = watermark, list(self._erased)
+            state.watermarks[partition] = part.watermark = watermark
+            part.erased, part.ends_before = list(self._erased), self._ends_before if is_tick else -inf
         self._erased, self._ended = {}, []
+        if columns:
+            self._ends_before = -inf
         return parts
 
     def flush(self) -> Writes:
         return self.graph.flush() | self._places.venues.flush() | self.visitors.flush() | self._endings.flush()
+
+    def _may_end_meetings(self) -> bool:
+        told, rules = self._told_ends_before, self._settings
+        return told <= self.state.clock.second + rules.presence_s and self._ends_before > told + rules.half_life_s / 30
+
+    def _has_untold_endings(self, now: float) -> bool:
+        return self.state.reached > -inf and self._endings.any_untold(now)
 
     def _events(self, times: Sequence[float], now: float) -> list[Event]:
         reached = self.state.reached
@@ -106,7 +146,7 @@ class Intake:
             due = [end for end in self._endings.reach(latest[-1]) if reached > -inf or end.time > times[0]]
             orders = latest.searchsorted([ending.time for ending in due]) * EVENTS_PER_CHECK_IN - 1
             endings += zip(orders.tolist(), due, strict=True)
-        elif self.has_news(now):
+        elif self._has_untold_endings(now):
             endings += [(_BEFORE_ALL, ending) for ending in self._endings.foretell(now)]
         for order, end in endings:
             events.append(Event(order, end.user_id, FriendLost(end.friend_id, end.time)))
@@ -115,11 +155,11 @@ class Intake:
 
     def _check_in(self, check_ins: CheckIns) -> dict[int, Batch]:
         state, reached, users, times = self.state, self.state.reached, check_ins.user_id, check_ins.time
-        self.graph.lists.load(users)
-        lists = {user: FriendList.decoded(self.graph.lists[user]) for user in dict.fromkeys(users)}
+        lists = self.graph.lists.of(users)
         check_ins.place = self._places.locate_all(check_ins.lat, check_ins.lon, check_ins.venue_id)
         check_ins.public = self.visitors.note(check_ins.place, users, times, JoinedLists.of(lists, users), reached)
-        check_ins.watermark = [time - self._lateness_s for time in map(state.clock.advance, users, times)]
+        stream_times = np.fromiter(map(state.clock.advance, users, times), float, len(times))
+        check_ins.watermark = np.maximum(stream_times - state.lateness_s, state.least_watermark).tolist()
         state.reached = max(reached, max(times))
         parts = {}
         for partition, indices in by_partition(range(len(users)), check_ins.area, self._partitions).items():

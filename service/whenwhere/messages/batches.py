@@ -96,6 +96,8 @@ class Batch(msgspec.Struct, kw_only=True):
 
     watermark: float
     """Check-ins from before it are too late to make a meeting."""
+    ends_before: float = -inf
+    """On a quiet stream, meetings that closed before this have ended although the watermark is earlier."""
     reached: float = -inf
     """The time of the latest check-in before this batch."""
     erased: list[str] = msgspec.field(default_factory=list)

@@ -11,9 +11,9 @@ from numba.extending import register_jitable
 
 from whenwhere.common.arrays import Ints, Records
 from whenwhere.common.compiling import LEAN
-from whenwhere.common.ids import Text, pack_ids, unpack_ids
+from whenwhere.common.ids import END_OF_ID, Text, pack_ids, unpack_ids
+from whenwhere.common.table import Reader, Table, Writes
 
-FRIEND_LISTS_TABLE = "friends"
 SPAN = np.dtype([("start", "<f8"), ("end", "<f8")])
 ALWAYS = -inf, inf
 _UNDATED = -1
@@ -39,8 +39,10 @@ class FriendList(msgspec.Struct, array_like=True, frozen=True, gc=False):
         return cls(ids, b"" if spans.count(ALWAYS) == len(spans) else np.array(spans, SPAN).tobytes())
 
     @classmethod
-    def decoded(cls, stored: bytes | None) -> "FriendList":
-        return _decode(stored) if stored else _NOBODY
+    def joined(cls, parts: Sequence["FriendList"]) -> "FriendList":
+        always = np.array(ALWAYS, SPAN).tobytes() * any(part.spans for part in parts)
+        spans = (part.spans or always * part.ids.count(END_OF_ID) for part in parts)
+        return cls(b"".join(part.ids for part in parts), b"".join(spans))
 
     def encoded(self) -> bytes:
         return msgspec.msgpack.encode(self) if self.ids else b""
@@ -53,8 +55,35 @@ class FriendList(msgspec.Struct, array_like=True, frozen=True, gc=False):
         return sorted(compress(unpack_ids(self.ids), ((spans["start"] <= time) & (time < spans["end"])).tolist()))
 
 
-_decode = msgspec.msgpack.Decoder(FriendList).decode
+_decode = msgspec.msgpack.Decoder(FriendList | int).decode
+_decode_page = msgspec.msgpack.Decoder(FriendList).decode
 _NOBODY = FriendList()
+
+
+def page_key(user: str, number: int) -> str:
+    return f"{number} {user}"
+
+
+class FriendLists:
+    """Everyone's, as stored. A long one is kept in pages, and its head is then their number."""
+
+    def __init__(self, read: Reader) -> None:
+        self.heads: Table[str] = Table("friends", read)
+        self.pages: Table[str] = Table("friend-pages", read)
+
+    def __getitem__(self, user: str) -> FriendList:
+        head: FriendList | int = _decode(stored) if (stored := self.heads[user]) else _NOBODY
+        if isinstance(head, FriendList):
+            return head
+        self.pages.load(keys := [page_key(user, number) for number in range(head)])
+        return FriendList.joined([_decode_page(page) for page in map(self.pages.__getitem__, keys) if page])
+
+    def of(self, users: Iterable[str]) -> dict[str, FriendList]:
+        self.heads.load(distinct := dict.fromkeys(users))
+        return {user: self[user] for user in distinct}
+
+    def flush(self) -> Writes:
+        return self.heads.flush() | self.pages.flush()
 
 
 class JoinedLists(NamedTuple):

@@ -1,5 +1,6 @@
 """The scheme of places that some settings name, with its files of stops read."""
 
+from collections import Counter
 from functools import lru_cache
 
 from whenwhere.places.scheme import Places
@@ -16,4 +17,13 @@ def _regions(settings: PlaceSettings) -> StopRegions:
     # The file reader is slow to load, and most workers do not need it.
     from whenwhere.offline.files.stops import read_stops
 
-    return StopRegions([stop for path in settings.stops for stop in read_stops(path)], settings.stop_reach_m)
+    feeds = {path: read_stops(path) for path in dict.fromkeys(settings.stops)}
+    spots = {(stop.id, stop.lat, stop.lon) for stops in feeds.values() for stop in stops}
+    # GTFS makes an id unique only within its feed.
+    uses = Counter(stop_id for stop_id, _, _ in spots)
+    stops = [
+        stop._replace(id=f"{stop.id}@{stop.lat:.5f},{stop.lon:.5f}") if uses[stop.id] > 1 else stop
+        for own in feeds.values()
+        for stop in own
+    ]
+    return StopRegions(stops, settings.stop_reach_m)

@@ -48,6 +48,11 @@ class Replay:
         """Like a change of friends, it shows in the next output."""
         self._intake.erase({user: self.state.peek(user)["place"].tolist() for user in users})
 
+    def wait(self, now: float, quiet_s: float) -> Output:
+        """See `Intake.note_quiet`."""
+        self._intake.note_quiet(now, quiet_s)
+        return self.feed([], now)
+
     def feed(self, check_ins: Sequence[CheckIn], now: float = -inf) -> Output:
         """Apply check-ins in the order given."""
         return self._apply(self._intake.next_batch(check_ins, now).get(0, Batch(watermark=-inf)))

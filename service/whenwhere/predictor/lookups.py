@@ -3,20 +3,20 @@
 from typing import NamedTuple
 
 from whenwhere.common.table import Reader, Table
-from whenwhere.messages.friend_lists import FRIEND_LISTS_TABLE, FriendList
+from whenwhere.messages.friend_lists import FriendLists
 from whenwhere.places.visitors import WITHDRAWN_TABLE, is_withdrawn
 
 
 class Lookups(NamedTuple):
-    friend_lists: Table[str]
+    friend_lists: FriendLists
     withdrawn: Table[int]
 
     @classmethod
     def stored(cls, read: Reader) -> "Lookups":
-        return cls(Table(FRIEND_LISTS_TABLE, read), Table(WITHDRAWN_TABLE, read))
+        return cls(FriendLists(read), Table(WITHDRAWN_TABLE, read))
 
     def friends(self, user: str, time: float) -> list[str]:
-        return FriendList.decoded(self.friend_lists[user]).at(time)
+        return self.friend_lists[user].at(time)
 
     def withdrawn_among(self, time: float, places: list[int]) -> list[int]:
         ever = filter(self.withdrawn.__getitem__, places)

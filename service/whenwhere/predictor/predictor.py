@@ -63,7 +63,7 @@ class Predictor:
         times = revised | {user: event.at for user, event in joined}
         people.load_histories(user for user, _ in joined)
         people.load_to_peek(revised)
-        lookups.friend_lists.load([*times, *(user for user, _ in lost)])
+        lookups.friend_lists.heads.load(times)
         friends = {event.friend for _, event in social if type(event) is Accompanied}
         friends.update(*(event.present for _, event in joined))
         for user, time in times.items():

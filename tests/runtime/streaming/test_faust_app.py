@@ -39,7 +39,7 @@ async def running_app(kafka, **options):
     settings = WorkerSettings(kafka=kafka.address, partitions=1, **options)
     async with asyncio.timeout(120):
         async with open_admin(settings) as admin:
-            await ensure_topics(admin, settings)
+            await ensure_topics(admin, settings, *Topics(settings).all)
         stage = IdleStage()
         app = make_app(settings, {Topics(settings).detect: stage}, asyncio.create_task)
         starting = asyncio.create_task(app.start())

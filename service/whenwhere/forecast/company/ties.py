@@ -17,8 +17,8 @@ HALF_LIFE_MEETINGS = 8
 
 
 class Tie(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    standing: int
-    last_seq: int
+    standing: float
+    last_seq: float
     """The number of the last meeting shared."""
 
 

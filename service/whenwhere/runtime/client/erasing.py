@@ -14,7 +14,7 @@ from whenwhere.settings import PublisherSettings
 
 async def erase(settings: PublisherSettings, user: str, wait_s: float) -> bool:
     """Says whether Redis and `predictions` were rid of the person within `wait_s`. The request stands either way."""
-    async with open_publisher(settings) as publisher:
+    async with open_publisher(settings, Topics(settings).erasures) as publisher:
         with open_store(settings) as store:
             # Its own offset, since the topic's end stops short at any other producer's open transaction.
             partition, offset = (Topics(settings).erasures, 0), await publisher.erasure(user)

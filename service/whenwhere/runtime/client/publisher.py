@@ -46,7 +46,7 @@ class Publisher:
 
 
 @asynccontextmanager
-async def open_publisher(settings: PublisherSettings) -> AsyncIterator[Publisher]:
-    """Creates missing topics first: left to the broker, they would get its default retention."""
+async def open_publisher(settings: PublisherSettings, *topics: str) -> AsyncIterator[Publisher]:
+    """Creates those of the topics that are missing: left to the broker, they would get its default retention."""
     async with open_admin(settings) as admin, aclosing(Sender(settings)) as sender:
-        yield Publisher(sender, Topics(settings), await ensure_topics(admin, settings))
+        yield Publisher(sender, Topics(settings), await ensure_topics(admin, settings, *topics))

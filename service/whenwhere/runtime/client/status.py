@@ -33,6 +33,8 @@ class Status(TypedDict):
     counts: dict[str, int]
     rejected: dict[str, int]
     accuracy: dict[str, float]
+    last_late: str | None
+    """When a check-in last came too late to make a meeting, by the clock."""
 
 
 class Span(NamedTuple):
@@ -64,6 +66,7 @@ def read_status(store: Store, spans: dict[TopicPartition, Span]) -> Status:
         "counts": {name: counts[name] for name in _COUNTS},
         "rejected": {cause: counts[f"rejected_{cause}"] for cause in CAUSES if counts[f"rejected_{cause}"]},
         "accuracy": {name: round(value, 4) for name, value in accuracy(counts).items()},
+        "last_late": iso(counts["last_late_at"]) if counts["last_late_at"] else None,
     }
 
 

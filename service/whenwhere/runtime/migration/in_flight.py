@@ -9,7 +9,7 @@ import numpy as np
 from whenwhere.detector.detector import meetings_table
 from whenwhere.forecast.history import MEETING, RECORD
 from whenwhere.intake.endings import Ending, Endings
-from whenwhere.intake.friend_graph import FriendGraph, friend_list
+from whenwhere.intake.friend_graph import FriendGraph
 from whenwhere.messages.batches import (
     EVENTS_PER_CHECK_IN,
     Accompanied,
@@ -20,11 +20,11 @@ from whenwhere.messages.batches import (
     FriendLost,
     Joined,
 )
-from whenwhere.messages.friend_lists import FRIEND_LISTS_TABLE
+from whenwhere.messages.friend_lists import FriendLists
 from whenwhere.runtime.migration.work import Work
 from whenwhere.runtime.storage.paging import partition_tables
 from whenwhere.runtime.storage.parcels import DETECT, PREDICT, Ticket, fetch, stored, waiting
-from whenwhere.runtime.storage.progress import Progress
+from whenwhere.runtime.storage.progress import Progress, Stretch
 from whenwhere.runtime.streaming.connection import open_admin
 from whenwhere.runtime.streaming.sender import Message, Sender
 
@@ -51,13 +51,12 @@ async def convert_in_flight(work: Work) -> None:
 
     endings, graph = Endings(), FriendGraph(store.read)
     for users in work.fields("friendships"):
-        graph.load(users)
-        logs = {user: graph.changes_of(user) for user in users}
-        work.write({FRIEND_LISTS_TABLE: {user: friend_list(log).encoded() for user, log in logs.items()}})
+        logs = graph.logs(users)
+        graph.rewrite(users)
         pairs = ((user, friend, own) for user, log in logs.items() for friend, own in log.items() if user < friend)
         ends = (Ending(one.time, user, friend) for user, friend, own in pairs for one in own if not one.active)
         endings.add([ending for ending in ends if ending.time > reached])
-        graph.flush()
+        work.write(graph.flush())
     work.write(endings.flush(), work.at_end)
 
     detect, predict = waiting(store)
@@ -72,6 +71,9 @@ async def convert_in_flight(work: Work) -> None:
     if old := store.redis.hget(store.keys.table("intake"), "progress"):
         progress = _decode(old)
         progress["state"]["watermarks"] = progress["state"].pop("horizons")
+        # Format 1 had taken nothing from beyond its offsets.
+        read = {tp: end for tp, end in progress["validated"].items() if end > progress["offsets"].get(tp, end)}
+        progress["waiting"] = {tp: [Stretch(progress["offsets"][tp], end)] for tp, end in read.items()}
         work.write({"intake": {"progress": _encode(progress)}}, work.at_end)
 
 
@@ -88,7 +90,12 @@ def _batch(work: Work, ticket: Ticket, reached: float) -> Batch:
     )
     check_ins.order = [position * EVENTS_PER_CHECK_IN for position in positions]
     check_ins.place, check_ins.public = work.places.locate_all(lats, lons, venues), [False] * len(times)
-    batch = Batch(watermark=watermark, erased=list(erased), check_ins=check_ins, friend_lists=work.friend_lists(users))
+    batch = Batch(
+        watermark=watermark,
+        erased=list(erased),
+        check_ins=check_ins,
+        friend_lists=FriendLists(work.store.read).of(users),
+    )
     for user, friends in erased.items() if ticket.partition == 0 else ():
         batch.events += [
             Event(-1, user, Erased()),

@@ -11,6 +11,7 @@ from whenwhere.common.arrays import Records
 from whenwhere.forecast.history import MEETING, PUBLIC, RECORD
 from whenwhere.forecast.weights import load_weights
 from whenwhere.forecast.where.discretion import usable
+from whenwhere.messages.friend_lists import FriendLists
 from whenwhere.messages.outputs import Prediction, identified
 from whenwhere.places.hotspots import HOTSPOT
 from whenwhere.places.visitors import Visitors
@@ -75,14 +76,14 @@ async def convert_predictions(work: Work) -> None:
 
 class _Cleaner:
     def __init__(self, work: Work) -> None:
-        self._store, self._friend_lists = work.store, work.friend_lists
+        self._store = work.store
         self._visitors = Visitors(work.store.read, work.settings.min_visitors)
         self._model = make_model(work.settings, load_weights(work.settings.weights))
         self._reached = Progress.load(work.store).state.reached
 
     def cleaned(self, user: str, old: Prediction, memory: Memory) -> Prediction:
         """The prediction without what the person may not be told. Fills in `memory` to match."""
-        friends = self._friend_lists([user])[user].at(self._reached)
+        friends = FriendLists(self._store.read)[user].at(self._reached)
         companions = {friend: tie for friend, tie in memory.companions.items() if friend in friends}
         company = [one for one in old["with"] if one["user_id"] in friends]
         chosen = self._model.choose_friends(friends, companions)

@@ -9,7 +9,7 @@ import numpy as np
 from whenwhere.common.arrays import Records
 from whenwhere.forecast.history import MEETING, RECORD, tidy, visit_records
 from whenwhere.messages.batches import Batch, Erased, Event
-from whenwhere.messages.friend_lists import JoinedLists
+from whenwhere.messages.friend_lists import FriendLists, JoinedLists
 from whenwhere.places.hotspots import HOTSPOT
 from whenwhere.places.venues import Venues
 from whenwhere.places.visitors import SLOTS, VISITORS_TABLE, Visitors
@@ -25,7 +25,7 @@ async def count_visitors(work: Work) -> None:
     # Counted one person after another, a place would seem to turn private and back. So none is judged public yet.
     visitors = Visitors(store.read, SLOTS + 1)
     for logs in _visits(work):
-        for user, friends in work.friend_lists(list(logs)).items():
+        for user, friends in FriendLists(work.store.read).of(list(logs)).items():
             visits = logs[user][logs[user]["flags"] & MEETING == 0]
             lists = JoinedLists.of({user: friends}, [user] * len(visits))
             visitors.note(visits["place"].tolist(), [user] * len(visits), visits["time"].tolist(), lists, inf)

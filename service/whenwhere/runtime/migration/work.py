@@ -1,11 +1,10 @@
 """What each step of a migration works with."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
 from whenwhere.common.table import Writes
-from whenwhere.messages.friend_lists import FRIEND_LISTS_TABLE, FriendList
 from whenwhere.places.scheme import Places
 from whenwhere.runtime.storage.store import Store
 from whenwhere.settings import WorkerSettings
@@ -32,10 +31,6 @@ class Work:
         return _chunks(
             field.decode() for field, _ in self.store.redis.hscan_iter(self.store.keys.table(table), count=5000)
         )
-
-    def friend_lists(self, users: Sequence[str]) -> dict[str, FriendList]:
-        stored = self.store.read(FRIEND_LISTS_TABLE, users) if users else []
-        return dict(zip(users, map(FriendList.decoded, stored), strict=True))
 
     def write(self, writes: Writes, pipeline: Any = None) -> None:
         commands = self.store.redis.pipeline() if pipeline is None else pipeline

@@ -20,6 +20,11 @@ _LOST = (
     f"data, or --redis or --key-prefix is wrong. {_RESTORE}"
 )
 _TORN = f"A commit failed halfway, on a key or a permission that something else had changed. {_RESTORE}"
+# It must work on a full Redis, which it is about to empty.
+_BEGIN_REBUILD = """#!lua flags=allow-oom
+redis.call('HSET', KEYS[1], 'format', ARGV[1], 'rebuilding', 1, 'generation', ARGV[2])
+redis.call('DEL', KEYS[2])
+"""
 
 
 def stored_format(redis: Any, keys: Keys) -> int:
@@ -92,8 +97,7 @@ def resetting(redis: Any, keys: Keys) -> Iterator[None]:
 
     None starts until the block has ended without an error.
     """
-    marks = {"format": FORMAT, "rebuilding": 1, "generation": secrets.token_hex(16)}
-    redis.pipeline().hset(keys.meta, mapping=marks).delete(keys.owners).execute()
+    redis.register_script(_BEGIN_REBUILD)([keys.meta, keys.owners], [FORMAT, secrets.token_hex(16)])
     kept = {keys.meta.encode(), keys.table(ERASURES_TABLE).encode()}
     for pattern in keys.patterns():
         cursor = None

@@ -10,6 +10,8 @@ from whenwhere.common.table import Writes
 from whenwhere.runtime.storage.store import Store
 
 DETECT, PREDICT = "detect", "predict"
+# A full Redis 7.0 refuses any transaction, even one that only reads.
+_BOTH = "#!lua flags=no-writes\nreturn {redis.call('HKEYS', KEYS[1]), redis.call('HKEYS', KEYS[2])}"
 
 
 class Ticket(NamedTuple):
@@ -39,7 +41,7 @@ class Waiting(NamedTuple):
 
 def waiting(store: Store) -> Waiting:
     tables = store.keys.table(f"parcels:{DETECT}"), store.keys.table(f"parcels:{PREDICT}")
-    both = store.redis.pipeline().hkeys(tables[0]).hkeys(tables[1]).execute()
+    both = store.redis.register_script(_BOTH)(tables)
     return Waiting(*(sorted(Ticket(*map(int, name.split())) for name in names) for names in both))
 
 

@@ -1,5 +1,6 @@
 """How far the intake has got."""
 
+from math import inf
 from typing import TypeAlias
 
 import msgspec
@@ -13,6 +14,14 @@ Marks: TypeAlias = dict[tuple[str, int], tuple[int, int]]
 """The offset and timestamp of the last record read from each input partition."""
 
 
+class Stretch(msgspec.Struct, array_like=True):
+    """Offsets of a partition, whose check-ins have been taken in up to a time."""
+
+    start: int
+    end: int
+    taken_before: float = -inf
+
+
 class Progress(msgspec.Struct):
     state: IntakeState = msgspec.field(default_factory=IntakeState)
     rounds: int = 0
@@ -20,6 +29,8 @@ class Progress(msgspec.Struct):
     """Where to resume in each input partition."""
     validated: dict[tuple[str, int], int] = msgspec.field(default_factory=dict)
     """How far each has been read, and its invalid messages rejected."""
+    waiting: dict[tuple[str, int], list[Stretch]] = msgspec.field(default_factory=dict)
+    """Between those two offsets, all has been taken in but these."""
     held: list[CheckIn] = msgspec.field(default_factory=list)
     """Check-ins from before `offsets` whose time has not come."""
     marks: Marks = msgspec.field(default_factory=dict)
@@ -33,3 +44,12 @@ class Progress(msgspec.Struct):
 
     def stored(self) -> Writes:
         return {"intake": {"progress": msgspec.msgpack.encode(self)}}
+
+
+def hold_back(store: Store, time: float, for_s: int) -> bool:
+    """Have the intake keep check-ins from that time on waiting. Says whether it was already keeping some."""
+    return store.redis.set(store.keys.table("import"), repr(time), px=for_s * 1000 or 1, get=True) is not None
+
+
+def held_back_from(store: Store) -> float:
+    return float(store.redis.get(store.keys.table("import")) or inf)

@@ -78,6 +78,6 @@ def open_store(settings: ServerSettings, older_too: bool = False) -> Iterator[St
     """A checked store for a command, whose Redis errors become one line that says what to do."""
     store = Store(settings)
     with store.redis, explaining_redis_errors(store.redis):
-        check_server(store.redis)
+        check_server(store.redis, settings)
         (stored_format if older_too else check_format)(store.redis, store.keys)
         yield store

@@ -9,8 +9,15 @@ from typing import Any
 
 from aiokafka import AIOKafkaConsumer
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaConnectionError, KafkaError
+from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.errors import (
+    GroupAuthorizationFailedError,
+    KafkaConnectionError,
+    KafkaError,
+    TopicAuthorizationFailedError,
+)
 from aiokafka.helpers import create_ssl_context
+from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 
 from whenwhere.errors import UserError
 from whenwhere.settings import ServerSettings
@@ -56,6 +63,9 @@ def _tls_context(settings: ServerSettings) -> ssl.SSLContext:
     except OSError as error:
         names = ", ".join(str(file) for file in files if file)
         raise UserError(f"Cannot read Kafka's TLS files as PEM: {names} ({error.strerror}).") from None
+    if settings.kafka_ca_file:
+        # From Python 3.13 on, the default refuses an authority made with a plain `openssl req -x509`.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context
 
 
@@ -84,6 +94,8 @@ async def open_admin(settings: ServerSettings) -> AsyncIterator[AIOKafkaAdminCli
     try:
         await _bootstrap(admin)
         yield admin
+    except (TopicAuthorizationFailedError, GroupAuthorizationFailedError) as error:
+        raise UserError(f"Kafka refuses a right that is needed ({error}); docs/deployment.md lists them.") from None
     except KafkaError as error:
         raise UserError(
             f"Cannot use Kafka at {settings.kafka} ({error}). "
@@ -91,6 +103,15 @@ async def open_admin(settings: ServerSettings) -> AsyncIterator[AIOKafkaAdminCli
         ) from None
     finally:
         await admin.close()
+
+
+def _is_abort_marker(_: object, control_batch: Any) -> bool:
+    """aiokafka's own raises on the empty batch that compaction leaves of a transaction, and never gets past it."""
+    record = next(control_batch, None)
+    return record is not None and bool(ControlRecord.parse(record.key) == ABORT_MARKER)
+
+
+PartitionRecords._contains_abort_marker = _is_abort_marker
 
 
 def new_consumer(settings: ServerSettings, **options: Any) -> AIOKafkaConsumer:

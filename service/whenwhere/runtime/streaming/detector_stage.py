@@ -1,10 +1,12 @@
 """Detection as a stage, over the detector partitions that this worker holds."""
 
 import asyncio
+import time
 from collections.abc import Iterator
 from operator import attrgetter
 
 import msgspec
+import structlog
 
 from whenwhere.detector.detector import Detector, meetings_table, stays_table
 from whenwhere.messages.batches import Batch, by_partition
@@ -13,12 +15,16 @@ from whenwhere.runtime.storage.parcels import DETECT, PREDICT, removed, waiting
 from whenwhere.runtime.streaming.sender import MAX_BATCH_BYTES, Message, java_partition
 from whenwhere.runtime.streaming.stage import SWEEP_S, Checkpoint, Stage
 
+_WARN_EVERY_S = 10
+
+_log = structlog.get_logger()
 _decode_parcel = msgspec.msgpack.Decoder(Batch).decode
 
 
 class DetectorStage(Stage):
     name = DETECT
     next_stage = PREDICT
+    _late, _warn_at = 0, 0.0
 
     async def load(self, partitions: frozenset[int]) -> None:
         self._places = self.context.places.reading(self.store.read)
@@ -28,7 +34,12 @@ class DetectorStage(Stage):
         self._detectors = {}
 
     async def step(self) -> float:
-        return 0 if await self.run_batch(self._detect) else SWEEP_S
+        checkpoint = await self.run_batch(self._detect)
+        self._late += checkpoint.counts["late_check_ins"] if checkpoint else 0
+        if self._late and time.monotonic() >= self._warn_at:
+            _log.warning("check-ins came too late to make a meeting", count=self._late)
+            self._late, self._warn_at = 0, time.monotonic() + _WARN_EVERY_S
+        return 0 if checkpoint else SWEEP_S
 
     def _restore(self, partition: int) -> Detector:
         detector = Detector(self.context.settings, self._places, self.store.read, partition)
@@ -56,6 +67,8 @@ class DetectorStage(Stage):
                     checkpoint.parcels[onward] = msgspec.msgpack.encode(events)
             for partition in {ticket.partition for ticket in tickets}:
                 checkpoint.write(self._detectors[partition].flush())
+        if checkpoint.counts["late_check_ins"]:
+            checkpoint.write({"counts": {"last_late_at": b"%d" % time.time()}})
         checkpoint.write(removed(DETECT, tickets) | self._places.venues.flush())
         return checkpoint
 

@@ -95,6 +95,8 @@ def make_app(settings: WorkerSettings, agents: Mapping[str, Stage], supervise: S
         topic_allow_declare=False,
         topic_disable_leader=True,
         web_enabled=False,
+        # Faust would take BROKER_URL, WEB_PORT and others from the environment, over what is given here.
+        env={},
         loop=asyncio.get_running_loop(),
     )
     for topic, stage in agents.items():

@@ -28,6 +28,7 @@ class Health:
         self._admin = admin
         self._check_state = check_state
         self._server_problems: list[str] = []
+        self._kafka_failed_at = time.monotonic()
         self._outside_group_since: float | None = None
 
     def liveness_problems(self) -> list[str]:
@@ -38,6 +39,10 @@ class Health:
             for stage in self._pipeline.stages
             if stage.assigned and stage.last_turn < long_ago
         ]
+        failing = [stage.name for stage in self._pipeline.stages if stage.failing_since < long_ago]
+        if self._kafka_failed_at < long_ago and (failing or self._pipeline.intake.moved_at < long_ago):
+            names = " and ".join(failing or ["intake"])
+            problems.append(f"Kafka answers, but the {names} stage has got nowhere for over {WEDGED_AFTER_S} s")
         if self._outside_group_since is not None and self._outside_group_since < long_ago:
             problems.append(f"Kafka answers, but the worker has been outside its group for over {WEDGED_AFTER_S} s")
         return problems
@@ -67,6 +72,8 @@ class Health:
             )
             failures = {"Kafka": kafka, "the consumer group": group, "Redis": store}
             self._server_problems = [f"{name} fails: {failure}" for name, failure in failures.items() if failure]
+            if kafka:
+                self._kafka_failed_at = time.monotonic()
             if kafka or not (group or self._pipeline.intake.assigned is None):
                 self._outside_group_since = None
             else:

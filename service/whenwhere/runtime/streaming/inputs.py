@@ -2,17 +2,19 @@
 
 import asyncio
 import time
-from collections import deque
+from math import inf
 from typing import Self
 
+import structlog
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
 
 from whenwhere.errors import UserError
 from whenwhere.runtime.storage.meta import REBUILD
 from whenwhere.runtime.storage.progress import Marks
+from whenwhere.runtime.streaming.buffers import Buffer
 from whenwhere.runtime.streaming.connection import new_consumer
-from whenwhere.runtime.streaming.merge import SETTLE_S, Lane, Merge
+from whenwhere.runtime.streaming.merge import Merge
 from whenwhere.runtime.streaming.topics import Topics
 from whenwhere.settings import ServerSettings
 
@@ -22,33 +24,19 @@ _FETCH_WAIT_MS = 50
 _LOOK_EVERY_S = 0.2
 _TIMEOUT_S = 15
 
-
-class EndOffsets:
-    """Recent sightings of where each partition ends, from which records' ages are known."""
-
-    def __init__(self) -> None:
-        self._seen: deque[tuple[float, dict[TopicPartition, int]]] = deque()
-
-    def is_due(self) -> bool:
-        return not self._seen or time.monotonic() - self._seen[-1][0] >= _LOOK_EVERY_S
-
-    def add(self, ends: dict[TopicPartition, int], asked_at: float) -> dict[TopicPartition, int]:
-        """Returns the latest sighting made at least `SETTLE_S` before this one was asked for, if it is new."""
-        settled: dict[TopicPartition, int] = {}
-        while self._seen and self._seen[0][0] <= asked_at - SETTLE_S:
-            _, settled = self._seen.popleft()
-        self._seen.append((time.monotonic(), ends))
-        return settled
+_log = structlog.get_logger()
 
 
 class Inputs:
-    def __init__(self, settings: ServerSettings, partitions: list[TopicPartition], ends: EndOffsets) -> None:
+    def __init__(self, settings: ServerSettings, partitions: list[TopicPartition]) -> None:
         self.partitions = partitions
-        self.lanes: dict[TopicPartition, Lane] = {}
+        self.buffers: dict[TopicPartition, Buffer] = {}
         self.marks: Marks = {}
         self._topics = Topics(settings)
-        self._ends = ends
-        self._in_use = asyncio.Lock()
+        self.moved_at = time.monotonic()
+        """When reading last went on, or had no reason to."""
+        self._looked_at = -inf
+        self._committing: asyncio.Task[None] | None = None
         shares = sum(partition.topic == self._topics.check_ins for partition in partitions)
         self._consumer = new_consumer(
             settings,
@@ -66,10 +54,12 @@ class Inputs:
         consumer.assign(self.partitions)
         consumer.pause(*self.partitions)
         starts = await consumer.beginning_offsets(self.partitions)
-        self.lanes = {tp: Lane(offsets.get(tp, start), start) for tp, start in starts.items()}
+        self.buffers = {tp: Buffer(offsets.get(tp, start), start) for tp, start in starts.items()}
         await self._look()
+        if gone := sum(start for tp, start in starts.items() if tp not in offsets):
+            _log.warning("input was deleted before any worker read it", messages=gone)
         for tp, offset in offsets.items():
-            if tp not in starts or not starts[tp] <= offset <= self.lanes[tp].end:
+            if tp not in starts or not starts[tp] <= offset <= self.buffers[tp].end:
                 raise _out_of_range(TopicPartition(*tp), offset)
         self._rewind()
         await self._recognise({tp: marks[tp] for tp in starts if tp in marks and marks[tp][0] >= starts[tp]})
@@ -78,44 +68,52 @@ class Inputs:
         return self
 
     async def stop(self) -> None:
-        async with self._in_use:
-            self.lanes = {}
-            # In a task of its own, because it can end in the cancellation of one of its fetches.
-            await asyncio.wait([asyncio.create_task(self._consumer.stop())], timeout=1)
+        if self._committing:
+            self._committing.cancel()
+        # In a task of its own, because it can end in the cancellation of one of its fetches.
+        await asyncio.wait([asyncio.create_task(self._consumer.stop())], timeout=1)
 
-    def of(self, topic: str) -> list[Lane]:
-        return [lane for tp, lane in self.lanes.items() if tp.topic == topic]
+    def of(self, topic: str) -> dict[int, Buffer]:
+        return {tp.partition: buffer for tp, buffer in self.buffers.items() if tp.topic == topic}
 
     def drained(self, topic: str) -> bool:
-        return all(lane.drained for lane in self.of(topic))
+        return all(buffer.drained for buffer in self.of(topic).values())
 
     async def poll(self, merge: Merge, wait_s: float) -> dict[TopicPartition, list[ConsumerRecord]]:
         consumer, topics = self._consumer, self._topics
-        if merge.is_waiting() and self._ends.is_due():
+        if merge.is_waiting() and time.monotonic() - self._looked_at >= _LOOK_EVERY_S:
             await self._look()
         # Erasures go first, so that nothing they cover is applied.
-        blocked = not self.drained(topics.erasures)
-        for tp, lane in self.lanes.items():
-            wanted = tp.topic == topics.erasures or (not blocked and merge.wants_more(lane))
+        blocked, due = not self.drained(topics.erasures), merge.wanted(time.time())
+        for tp in self.buffers:
+            wanted = tp.topic == topics.erasures or (
+                not blocked and (tp.topic != topics.check_ins or tp.partition in due)
+            )
             (consumer.resume if wanted else consumer.pause)(tp)
+        unread = {tp: buffer.read for tp, buffer in self.buffers.items() if not buffer.drained}
         records = await self._fetch(wait_s)
         self.marks |= {tp: (own[-1].offset, own[-1].timestamp) for tp, own in records.items()}
-        for tp, lane in self.lanes.items():
-            if tp in records or not lane.drained:
+        for tp, buffer in self.buffers.items():
+            if tp in records or not buffer.drained:
                 # Not the last record's offset: transaction markers and aborted records take offsets too.
-                lane.read = await consumer.position(tp)
-            lane.end = max(lane.end, consumer.last_stable_offset(tp) or 0)
+                buffer.read = await consumer.position(tp)
+            buffer.end = max(buffer.end, consumer.last_stable_offset(tp) or 0)
+        expected = unread.keys() - consumer.paused()
+        if not expected or any(self.buffers[tp].read > unread[tp] for tp in expected):
+            self.moved_at = time.monotonic()
         return records
 
     async def commit(self, offsets: dict[tuple[str, int], int]) -> None:
         """For lag tools only. The offsets that count are the ones stored with the state."""
-        async with self._in_use:
-            if self.lanes:
-                await self._consumer.commit({TopicPartition(*tp): offset for tp, offset in offsets.items()})
+        # aiokafka retries for ever while a topic is gone, and can swallow the cancellation that should stop it.
+        if not self._committing or self._committing.done():
+            asked = {TopicPartition(*tp): offset for tp, offset in offsets.items()}
+            self._committing = asyncio.create_task(self._consumer.commit(asked))
+        await asyncio.shield(self._committing)
 
     def _rewind(self) -> None:
-        for tp, lane in self.lanes.items():
-            self._consumer.seek(tp, lane.read)
+        for tp, buffer in self.buffers.items():
+            self._consumer.seek(tp, buffer.read)
 
     async def _fetch(self, wait_s: float) -> dict[TopicPartition, list[ConsumerRecord]]:
         try:
@@ -143,11 +141,9 @@ class Inputs:
                     del marks[tp]
 
     async def _look(self) -> None:
-        asked_at = time.monotonic()
-        ends = await self._consumer.end_offsets(self.partitions)
-        settled = self._ends.add(ends, asked_at)
-        for tp, lane in self.lanes.items():
-            lane.end, lane.settled = max(lane.end, ends[tp]), settled.get(tp, lane.settled)
+        self._looked_at = time.monotonic()
+        for tp, end in (await self._consumer.end_offsets(self.partitions)).items():
+            self.buffers[tp].end = max(self.buffers[tp].end, end)
 
 
 def _out_of_range(tp: TopicPartition, offset: int) -> UserError:

@@ -15,12 +15,14 @@ from whenwhere.intake.endings import ENDINGS_TABLE, Endings
 from whenwhere.intake.erasures import ERASURES_TABLE, Erasures
 from whenwhere.intake.friend_graph import TOO_MANY_FRIENDS, SentFriendship
 from whenwhere.intake.intake import Intake
-from whenwhere.messages.inputs import parse_check_in, parse_erasure, parse_friendship
+from whenwhere.messages.inputs import CheckIn, parse_check_in, parse_erasure, parse_friendship
 from whenwhere.runtime.storage.parcels import DETECT, Ticket, waiting
-from whenwhere.runtime.storage.progress import Progress
+from whenwhere.runtime.storage.progress import Progress, held_back_from
 from whenwhere.runtime.streaming import metrics
-from whenwhere.runtime.streaming.inputs import EndOffsets, Inputs
-from whenwhere.runtime.streaming.merge import Lane, Merge
+from whenwhere.runtime.streaming.arrivals import Arrivals
+from whenwhere.runtime.streaming.buffers import Buffer
+from whenwhere.runtime.streaming.inputs import Inputs
+from whenwhere.runtime.streaming.merge import FRESH_S, Merge
 from whenwhere.runtime.streaming.screening import Screen
 from whenwhere.runtime.streaming.stage import Checkpoint, Context, Stage
 from whenwhere.runtime.streaming.topics import partitions_of
@@ -36,9 +38,9 @@ class IntakeStage(Stage):
     name = "intake"
     next_stage = DETECT
 
-    def __init__(self, context: Context, ends: EndOffsets) -> None:
+    def __init__(self, context: Context, arrivals: Arrivals) -> None:
         super().__init__(context)
-        self._ends = ends
+        self._arrivals = arrivals
         self._inputs: Inputs | None = None
         self._stored_offsets: dict[tuple[str, int], int] = {}
         self._busy = False
@@ -53,9 +55,13 @@ class IntakeStage(Stage):
         self._intake = Intake(context.settings, places, store.read, progress.state, endings, areas)
         self._rounds_done = -MAX_ROUNDS_WAITING
         self._polled: _Records = {}
-        self._inputs = Inputs(context.settings, self._input_partitions(), self._ends)
+        self._inputs = Inputs(context.settings, self._input_partitions())
         await self._inputs.start(progress.offsets, progress.marks)
-        self._merge = Merge(self._inputs.of(context.topics.check_ins), progress.held)
+        buffers, self._last_old_at = self._inputs.of(topic := context.topics.check_ins), time.time()
+        for partition, buffer in buffers.items():
+            left = progress.waiting.get((topic, partition), [])
+            buffer.resume(left, progress.validated[topic, partition] if left else 0, time.time())
+        self._merge = Merge(buffers, progress.held, self._arrivals)
         self._stored_offsets = dict(progress.offsets)
 
     async def unload(self) -> None:
@@ -71,6 +77,7 @@ class IntakeStage(Stage):
             await self.release()
             return 0
         if not await self._has_room(MAX_ROUNDS_WAITING):
+            inputs.moved_at = time.monotonic()
             return _ROOM_WAIT_S
         self._polled = self._polled or await inputs.poll(self._merge, 0 if self._busy else _POLL_S)
         # An erasure finds a person's places in their history, which must first have all that is on its way there.
@@ -78,13 +85,20 @@ class IntakeStage(Stage):
             return _ROOM_WAIT_S
         records, self._polled = self._polled, {}
         moved = self._offsets(inputs) != self._stored_offsets
-        if records or moved or self._merge.is_waiting() or self._intake.has_news(self._now_if_caught_up(inputs)):
+        now = self._now_if_caught_up(inputs)
+        if not records and (quiet_s := now - self._last_old_at) >= self._arrivals.patience_s:
+            self._intake.note_quiet(now, quiet_s)
+        if records or moved or self._merge.is_waiting() or self._intake.has_news(now):
             checkpoint = await self.run_batch(self._take_in, inputs, records)
             self._stored_offsets = self._progress.offsets
             self._busy = bool(checkpoint and checkpoint.parcels) and self._merge.is_waiting()
         else:
             self._busy = False
         return 0
+
+    @property
+    def moved_at(self) -> float:
+        return self._inputs.moved_at if self._inputs and self.assigned else time.monotonic()
 
     async def close(self) -> None:
         await self.report()
@@ -95,8 +109,8 @@ class IntakeStage(Stage):
         if (inputs := self._inputs) and (offsets := self._stored_offsets):
             await inputs.commit(offsets)
             for topic in self.context.topics.inputs:
-                lanes = [(tp, lane) for tp, lane in inputs.lanes.items() if tp.topic == topic]
-                metrics.LAG.labels(topic).set(sum(lane.end - offsets.get(tp, lane.read) for tp, lane in lanes))
+                buffers = [(tp, buffer) for tp, buffer in inputs.buffers.items() if tp.topic == topic]
+                metrics.LAG.labels(topic).set(sum(buffer.end - offsets.get(tp, buffer.read) for tp, buffer in buffers))
 
     def _input_partitions(self) -> list[TopicPartition]:
         return partitions_of(self.context.partitions, *self.context.topics.inputs)
@@ -112,7 +126,7 @@ class IntakeStage(Stage):
         return -inf if behind else time.time()
 
     def _offsets(self, inputs: Inputs) -> dict[tuple[str, int], int]:
-        return {tp: lane.resume_offset for tp, lane in inputs.lanes.items()}
+        return {tp: buffer.resume_offset for tp, buffer in inputs.buffers.items()}
 
     def _take_in(self, inputs: Inputs, records: _Records) -> Checkpoint | None:
         checkpoint, now, topics, progress = Checkpoint(self.store), time.time(), self.context.topics, self._progress
@@ -124,11 +138,9 @@ class IntakeStage(Stage):
         with self.context.computing:
             for tp, own in records.items():
                 if tp.topic == topics.check_ins:
-                    self._buffer(screen, own, inputs.lanes[tp], now + self.context.settings.future_s)
+                    self._buffer(screen, own, inputs.buffers[tp], now)
 
-        due = []
-        if inputs.drained(topics.erasures) and inputs.drained(topics.friendships):
-            due = self._merge.release(progress.state.clock.time, now)
+        due = self._release(inputs, now)
         checkpoint.counts["check_ins"] += len(due)
         for partition, parcel in self._intake.next_batch(due, self._now_if_caught_up(inputs)).items():
             checkpoint.parcels[Ticket(progress.rounds, partition, 0, int(now * 1000))] = msgspec.msgpack.encode(parcel)
@@ -138,9 +150,26 @@ class IntakeStage(Stage):
             return None
         progress.rounds += bool(checkpoint.parcels)
         progress.offsets, progress.held, progress.marks = offsets, self._merge.held, inputs.marks
-        progress.validated = {tp: max(lane.read, progress.validated.get(tp, 0)) for tp, lane in inputs.lanes.items()}
+        progress.waiting = {tp: [run.stretch for run in one.runs] for tp, one in inputs.buffers.items() if one.runs}
+        progress.validated = {
+            tp: max(buffer.read, progress.validated.get(tp, 0)) for tp, buffer in inputs.buffers.items()
+        }
         checkpoint.write(self._intake.flush() | self._erasures.flush() | progress.stored())
         return checkpoint
+
+    def _release(self, inputs: Inputs, now: float) -> list[CheckIn]:
+        topics, stream_time = self.context.topics, self._progress.state.clock.time
+        is_live = stream_time > now - self.context.settings.lateness_s
+        ceiling = inf if is_live or not self._merge.is_waiting() else held_back_from(self.store)
+        knows_friends = inputs.drained(topics.friendships) or (
+            ceiling == inf and self._merge.has_waited_for_friendships(stream_time, now)
+        )
+        if not (knows_friends and inputs.drained(topics.erasures)):
+            return []
+        due = self._merge.release(stream_time, now, ceiling)
+        if any(stream_time < row.time < now - FRESH_S for row in due):
+            self._last_old_at = now
+        return due
 
     def _erase(self, screen: Screen, records: list[ConsumerRecord]) -> int:
         records, users = screen.passed(records, parse_erasure)
@@ -174,11 +203,12 @@ class IntakeStage(Stage):
             screen.reject(records[index], InvalidMessage("too_many_friends", TOO_MANY_FRIENDS))
         return len(changes) - len(refused)
 
-    def _buffer(self, screen: Screen, records: list[ConsumerRecord], lane: Lane, latest_s: float) -> None:
+    def _buffer(self, screen: Screen, records: list[ConsumerRecord], buffer: Buffer, now: float) -> None:
+        latest_s = now + self.context.settings.future_s
         records, rows = screen.passed(
             records, lambda raw: parse_check_in(raw, latest_s), lambda row: ((row.user_id,), row.time)
         )
-        lane.add(rows, [record.offset for record in records])
+        buffer.add(rows, [record.offset for record in records], now)
 
 
 def _of(records: _Records, topic: str) -> list[ConsumerRecord]:

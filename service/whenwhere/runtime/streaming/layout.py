@@ -46,7 +46,7 @@ class StateCheck:
 
     def __call__(self) -> bytes:
         """Raises if the stored state is lost, unsafe or does not fit. Returns the key for hashing erased ids."""
-        check_server(self._store.redis)
+        check_server(self._store.redis, self._settings)
         adopt(self._store.redis, self._store.keys, self._layout, self._has_run)
         self._has_run = True
         return erasure_key(self._store.redis, self._store.keys, self._settings)

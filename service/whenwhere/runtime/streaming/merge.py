@@ -1,127 +1,134 @@
 """Merges the partitions of the check-in topic by event time.
 
-History is poured into many partitions at once, which are then read months apart. So a check-in waits until
-every other partition has passed it or has been read to its end. An old one also waits `SETTLE_S` for what its
-producer may still have in flight; one dated about now does not.
+Fresh check-ins, and those behind stream time, go at once unless others that are waiting come before them. Old ones
+wait for two things:
+
+- what Kafka holds and is unread. A backlog is read `BUFFERED_ROWS` ahead, so a row far out of place is put right;
+- what its producer has yet to send, until every partition has passed them or the topic has gone quiet.
 """
 
-from bisect import bisect_left
-from dataclasses import dataclass, field
-from itertools import compress
+from collections.abc import Mapping
+from itertools import chain
 from math import inf, nextafter
-from operator import attrgetter
+from statistics import median_low
 
-import numpy as np
-
-from whenwhere.common.arrays import Flags, Floats
 from whenwhere.messages.inputs import CheckIn, replay_order
+from whenwhere.runtime.storage.progress import Stretch
+from whenwhere.runtime.streaming.arrivals import Arrivals
+from whenwhere.runtime.streaming.buffers import Buffer, Run
 
-SETTLE_S = 1.0
 FRESH_S = 60.0
-MAX_ROUND = 16_000
-BUFFERED_ROWS = 50_000
-"""Reading ahead stops near this many rows in all, and no one partition holds the others up past it."""
-
-
-@dataclass(slots=True)
-class Lane:
-    """One partition, as far as it has been read."""
-
-    read: int
-    end: int
-    """The furthest that the partition is known to go."""
-    settled: int = 0
-    """Records before this offset were there `SETTLE_S` before `end` was learned."""
-    rows: list[CheckIn] = field(default_factory=list)
-    offsets: list[int] = field(default_factory=list)
-    times: Floats = field(default_factory=lambda: np.zeros(0))
-    frontier: float = -inf
-    """How far in time it has been read."""
-
-    def add(self, rows: list[CheckIn], offsets: list[int]) -> None:
-        self.rows += rows
-        self.offsets += offsets
-        self.times = np.append(self.times, [row.time for row in rows])
-        latest: dict[str, float] = {}
-        for row in reversed(self.rows):
-            latest.setdefault(row.user_id, row.time)
-            if len(latest) == 3:
-                # The middle of three people's times, so that one wrong clock cannot move it.
-                self.frontier = sorted(latest.values())[1]
-                break
-
-    @property
-    def drained(self) -> bool:
-        return self.read >= self.end
-
-    @property
-    def resume_offset(self) -> int:
-        return self.offsets[0] if self.offsets else self.read
+HISTORY_S = 3600.0
+MAX_BATCH = 16_000
+BUFFERED_ROWS = 500_000
+"""Past it only the partitions that hold the others up are read, and past twice as many the oldest rows go anyway."""
+MAX_HELD = 10_000
 
 
 class Merge:
-    def __init__(self, lanes: list[Lane], held: list[CheckIn]) -> None:
-        self.lanes = lanes
-        self.held = held
-        """Rows that were passed over: something after them in their partition was due and they were not."""
+    def __init__(self, buffers: Mapping[int, Buffer], held: list[CheckIn], arrivals: Arrivals) -> None:
+        self.buffers = buffers
+        self._held = Run(Stretch(0, 0), held, -inf)
+        self._arrivals = arrivals
         self._limit = -inf
 
-    def wants_more(self, lane: Lane) -> bool:
-        holds_up = lane.frontier <= self._limit and len(lane.rows) < BUFFERED_ROWS
-        return holds_up or len(lane.rows) < BUFFERED_ROWS / len(self.lanes)
+    @property
+    def held(self) -> list[CheckIn]:
+        """Rows dated far ahead of their neighbours. They are stored, so that a restart need not go back for them."""
+        return self._held.rows
 
     def is_waiting(self) -> bool:
-        return bool(self.held) or any(lane.rows for lane in self.lanes)
+        return bool(self.held) or any(buffer.runs for buffer in self.buffers.values())
+
+    def wanted(self, now: float) -> set[int]:
+        """The partitions to read. Those that lag go first, so that the rows in hand reach equally far in each."""
+        size, unread = _size(self._runs()), [one.safe_frontier for one in self.buffers.values() if not one.drained]
+        reach = self._limit if size >= BUFFERED_ROWS else median_low(unread or [inf])
+        return {
+            partition
+            for partition, buffer in self.buffers.items()
+            if buffer.read < buffer.read_before
+            or (size < 2 * BUFFERED_ROWS and buffer.safe_frontier <= reach)
+            or (size < BUFFERED_ROWS and (buffer.drained or reach >= now - FRESH_S))
+        }
 
     def discard(self, users: set[str]) -> None:
-        self.held = [row for row in self.held if row.user_id not in users]
-        for lane in self.lanes:
-            kept = [row.user_id not in users for row in lane.rows]
-            lane.rows, lane.offsets = list(compress(lane.rows, kept)), list(compress(lane.offsets, kept))
-            lane.times = lane.times.compress(kept)
+        for run in self._runs():
+            run.rows = [row for row in run.rows if row.user_id not in users]
+        for buffer in self.buffers.values():
+            buffer.drop_empty_runs()
 
-    def release(self, stream_time: float, now: float) -> list[CheckIn]:
-        """Remove and return the rows that nothing unread can precede, in order."""
-        fresh = now - FRESH_S
-        unread = min(
-            (lane.frontier for lane in self.lanes if not lane.drained and len(lane.rows) < BUFFERED_ROWS), default=inf
+    def has_waited_for_friendships(self, stream_time: float, now: float) -> bool:
+        """History waits for all that are unread, and live check-ins only for those sent just before them."""
+        runs = self._runs()
+        age_s = now - min((run.first_after(stream_time) for run in runs), default=inf)
+        wait_s = self._arrivals.least_wait_s if age_s < FRESH_S else self._arrivals.patience_s
+        return age_s < HISTORY_S and any(now - run.read_at >= wait_s for run in runs)
+
+    def release(self, stream_time: float, now: float, ceiling: float = inf) -> list[CheckIn]:
+        """Remove and return, in order, about a batch of the rows that are due and are before `ceiling`."""
+        self._arrivals.see({partition: buffer.end for partition, buffer in self.buffers.items()}, now)
+        if any(buffer.read < buffer.read_before for buffer in self.buffers.values()):
+            return []
+        runs = self._runs()
+        size, most = _size(runs), _end_of_batch(runs)
+        if size < 2 * BUFFERED_ROWS:
+            most = min(most, ceiling, max(self._read_until(size, now), nextafter(stream_time, inf)))
+        patient = [run for run in runs if now - run.held_up_since < self._arrivals.patience_s]
+        self._limit = most if size >= 2 * BUFFERED_ROWS else min(most, self._sent_until(patient, stream_time, now))
+        due: list[CheckIn] = []
+        for run in runs:
+            # A device that keeps sending one old time must not hold up live check-ins for good.
+            due += run.take(self._limit if now - run.held_up_since < self._arrivals.patience_s else most)
+            is_held_up = run.rows and run.rows[0].time < most
+            run.held_up_since = min(run.held_up_since, now) if is_held_up else inf
+        self._tidy()
+        return sorted(due, key=replay_order)
+
+    def _runs(self) -> list[Run]:
+        return [run for run in chain([self._held], *(one.runs for one in self.buffers.values())) if run.rows]
+
+    def _read_until(self, size: int, now: float) -> float:
+        frontier = min((one.safe_frontier for one in self.buffers.values() if not one.drained), default=inf)
+        return frontier if size >= BUFFERED_ROWS or frontier >= now - FRESH_S else -inf
+
+    def _sent_until(self, runs: list[Run], stream_time: float, now: float) -> float:
+        """The time of the first old row that something still unsent may precede."""
+        arrivals = self._arrivals
+        if arrivals.is_quiet(now):
+            return inf
+        in_use = (
+            one for partition, one in self.buffers.items() if one.drained and not arrivals.is_idle(partition, now)
         )
-        unsettled = np.concatenate([lane.times[bisect_left(lane.offsets, lane.settled) :] for lane in self.lanes])
-        self._limit = limit = unsettled.min(
-            initial=unread, where=(stream_time < unsettled) & (unsettled < fresh)
-        ).item()
-        limit = min(limit, self._end_of_full_round())
-        for lane in self.lanes:
-            if lane.rows:
-                self._pass(lane, _after_last(lane.times < limit))
-        self.held.sort(key=replay_order)
-        cut = bisect_left(self.held, limit, key=attrgetter("time"))
-        due, self.held = self.held[:cut], self.held[cut:]
-        if not due and unread == inf:
-            due = self._settled_fresh(fresh)
-        if len(self.held) > BUFFERED_ROWS:
-            due, self.held = due + self.held[:MAX_ROUND], self.held[MAX_ROUND:]
-        return due
+        passed = max(stream_time, nextafter(min((one.frontier for one in in_use), default=inf), -inf))
+        firsts = (
+            run.first_after(stream_time if run.was_last and now - run.read_at < arrivals.least_wait_s else passed)
+            for run in runs
+        )
+        return min((time for time in firsts if time < now - FRESH_S), default=inf)
 
-    def _end_of_full_round(self) -> float:
-        """A time before which there are about `MAX_ROUND` rows, judged from a sample."""
-        step = MAX_ROUND // 100 + 1
-        times = np.sort(np.concatenate([lane.times[::step] for lane in self.lanes]))
-        return nextafter(times[MAX_ROUND // step], inf) if len(times) > MAX_ROUND // step else inf
-
-    def _pass(self, lane: Lane, cut: int) -> None:
-        self.held += lane.rows[:cut]
-        del lane.rows[:cut], lane.offsets[:cut]
-        lane.times = lane.times[cut:]
-
-    def _settled_fresh(self, fresh: float) -> list[CheckIn]:
-        """A device that keeps sending one old time must not hold up live check-ins for good."""
-        for lane in self.lanes:
-            self._pass(lane, _after_last(lane.times[: bisect_left(lane.offsets, lane.settled)] >= fresh))
-        due = sorted((row for row in self.held if row.time >= fresh), key=replay_order)
-        self.held = [row for row in self.held if row.time < fresh]
-        return due
+    def _tidy(self) -> None:
+        for buffer in self.buffers.values():
+            for run in buffer.runs:
+                if buffer.read - run.stretch.end > 2 * BUFFERED_ROWS and len(self.held) + len(run.rows) <= MAX_HELD:
+                    self._held.rows, run.rows = sorted(self.held + run.rows, key=replay_order), []
+            buffer.drop_empty_runs()
 
 
-def _after_last(flags: Flags) -> int:
-    return flags.tobytes().rfind(1) + 1
+def _size(runs: list[Run]) -> int:
+    return sum(len(run.rows) for run in runs)
+
+
+def _end_of_batch(runs: list[Run]) -> float:
+    """A time before which there are about `MAX_BATCH` rows, judged from a sample."""
+    step, count = MAX_BATCH // 100 + 1, 0
+    if _size(runs) > MAX_BATCH:
+        sample = (
+            (run.rows[min(start + step, len(run.rows)) - 1].time, min(step, len(run.rows) - start))
+            for run in runs
+            for start in range(0, min(len(run.rows), MAX_BATCH), step)
+        )
+        for time, rows in sorted(sample):
+            if (count := count + rows) >= MAX_BATCH:
+                return nextafter(time, inf)
+    return inf

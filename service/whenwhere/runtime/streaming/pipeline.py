@@ -10,10 +10,10 @@ from aiokafka.errors import KafkaError
 
 from whenwhere.places.scheme import Places
 from whenwhere.runtime.storage.store import Store
+from whenwhere.runtime.streaming.arrivals import Arrivals
 from whenwhere.runtime.streaming.connection import new_consumer
 from whenwhere.runtime.streaming.detector_stage import DetectorStage
 from whenwhere.runtime.streaming.faust_app import Supervise, make_app
-from whenwhere.runtime.streaming.inputs import EndOffsets
 from whenwhere.runtime.streaming.intake_stage import IntakeStage
 from whenwhere.runtime.streaming.predictor_stage import PredictorStage
 from whenwhere.runtime.streaming.sender import Message
@@ -37,8 +37,8 @@ class Pipeline:
     ) -> None:
         topics = Topics(settings)
         self.context = Context(settings, store, places, topics, partitions, check_state, self._notices, self._in_group)
-        self._ends = EndOffsets()
-        self.intake = IntakeStage(self.context, self._ends)
+        self._arrivals = Arrivals(settings.settle_s)
+        self.intake = IntakeStage(self.context, self._arrivals)
         self._agents = {topics.detect: DetectorStage(self.context), topics.predict: PredictorStage(self.context)}
         self.stages = self.intake, *self._agents.values()
         self.app = make_app(settings, self._agents, supervise)
@@ -49,9 +49,10 @@ class Pipeline:
 
     async def look_at_inputs(self) -> None:
         """What is there now will have settled by the time the intake starts."""
-        inputs = partitions_of(self.context.partitions, *self.context.topics.inputs)
+        inputs = partitions_of(self.context.partitions, self.context.topics.check_ins)
         async with new_consumer(self.context.settings) as consumer:
-            self._ends.add(await consumer.end_offsets(inputs), time.monotonic())
+            ends = await consumer.end_offsets(inputs)
+        self._arrivals.see({tp.partition: end for tp, end in ends.items()}, time.time())
 
     async def start(self) -> None:
         self._supervise(self.intake.serve())

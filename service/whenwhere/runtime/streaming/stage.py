@@ -16,6 +16,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any, ClassVar
 
 import msgspec
@@ -83,6 +84,7 @@ class Stage(ABC):
         self.working = asyncio.Lock()
         self.woken = asyncio.Event()
         self.last_turn = time.monotonic()
+        self.failing_since = inf
         self._lease: Lease | None = None
         self._checked_at = 0.0
         self._loaded = False
@@ -125,7 +127,7 @@ class Stage(ABC):
                 self.last_turn = time.monotonic()
                 try:
                     pause_s = await self._turn()
-                    self._trouble = None
+                    self._trouble, self.failing_since = None, inf
                 except (Fenced, redis.RedisError, KafkaError, TimeoutError) as error:
                     await self._recover(error)
                     pause_s = 0
@@ -249,6 +251,7 @@ class Stage(ABC):
         if trouble != self._trouble:
             _log.warning("going back to the stored state", stage=self.name, cause=cause, error=trouble)
         self._trouble = trouble
+        self.failing_since = min(self.failing_since, time.monotonic()) if cause == "kafka" else inf
         metrics.RECOVERIES.labels(cause).inc()
         if cause == "redis":
             # After a failover the old connections lead to a replica, and the name to the new primary.

@@ -1,15 +1,24 @@
 """The topics and consumer groups, and how missing topics are created."""
 
 import asyncio
+import time
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import NoError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import (
+    InvalidReplicationFactorError,
+    NoError,
+    TopicAlreadyExistsError,
+    TopicAuthorizationFailedError,
+    for_code,
+)
+from aiokafka.protocol.metadata import MetadataRequest
 
 from whenwhere.errors import UserError
 from whenwhere.settings import PublisherSettings, ServerSettings
 
 _DAY_MS = 86_400_000
+_CREATING_S = 30
 
 
 class Topics:
@@ -32,32 +41,45 @@ class Topics:
 
 
 async def partition_counts(admin: AIOKafkaAdminClient, names: tuple[str, ...]) -> dict[str, int]:
-    """For those of the topics that exist. Asking for a topic by name could make the broker create it."""
-    return {
-        topic["topic"]: len(topic["partitions"])
-        for topic in await admin.describe_topics()
-        if topic["topic"] in names and topic["partitions"]
-    }
+    """For those of the topics that exist."""
+    # `describe_topics` would either have the broker create those that do not, or fetch every topic of the cluster.
+    response = await admin._send_request(MetadataRequest(list(names), allow_auto_topic_creation=False))
+    topics = response.to_object()["topics"]
+    if refused := [one["topic"] for one in topics if for_code(one["error_code"]) is TopicAuthorizationFailedError]:
+        raise UserError(
+            f"Kafka gives no right to describe the topic {refused[0]}; docs/deployment.md lists the rights."
+        )
+    return {topic["topic"]: len(topic["partitions"]) for topic in topics if topic["partitions"]}
 
 
 def partitions_of(counts: dict[str, int], *names: str) -> list[TopicPartition]:
     return [TopicPartition(name, index) for name in names for index in range(counts.get(name, 0))]
 
 
-async def ensure_topics(admin: AIOKafkaAdminClient, settings: PublisherSettings) -> dict[str, int]:
-    """Create the topics that are missing. Returns every topic's partition count."""
-    topics = Topics(settings)
-    counts = await partition_counts(admin, topics.all)
-    if missing := [name for name in topics.all if name not in counts]:
-        replicas = settings.replication or min(3, len((await admin.describe_cluster())["brokers"]))
-        response = await admin.create_topics([_new_topic(name, settings, replicas) for name in missing])
-        for name, code, *detail in response.topic_errors:
-            if for_code(code) not in (NoError, TopicAlreadyExistsError):
-                raise UserError(f"Kafka would not create the topic {name}: {for_code(code).__name__} {detail}")
-    while len(counts) < len(topics.all):
+async def ensure_topics(admin: AIOKafkaAdminClient, settings: PublisherSettings, *names: str) -> dict[str, int]:
+    """Create those that are missing. Returns the partition count of each."""
+    counts = await partition_counts(admin, names)
+    if missing := [name for name in names if name not in counts]:
+        await _create(admin, settings, missing)
+    deadline = time.monotonic() + _CREATING_S
+    while len(counts) < len(names):
+        if time.monotonic() > deadline:
+            raise UserError(f"Kafka has not made the topic {min(set(names) - set(counts))} in {_CREATING_S} s.")
         await asyncio.sleep(0.05)
-        counts = await partition_counts(admin, topics.all)
+        counts = await partition_counts(admin, names)
     return counts
+
+
+async def _create(admin: AIOKafkaAdminClient, settings: PublisherSettings, names: list[str]) -> None:
+    # The controller also counts brokers that are down just now, which the cluster's metadata leaves out.
+    for replicas in [settings.replication] if settings.replication else (3, 2, 1):
+        response = await admin.create_topics([_new_topic(name, settings, replicas) for name in names])
+        errors = [(name, for_code(code), detail) for name, code, *detail in response.topic_errors]
+        if all(error is not InvalidReplicationFactorError for _, error, _ in errors):
+            break
+    for name, error, detail in errors:
+        if error not in (NoError, TopicAlreadyExistsError):
+            raise UserError(f"Kafka would not create the topic {name}: {error.__name__} {detail}")
 
 
 def _new_topic(name: str, settings: PublisherSettings, replicas: int) -> NewTopic:
@@ -65,7 +87,11 @@ def _new_topic(name: str, settings: PublisherSettings, replicas: int) -> NewTopi
     lasting, internal = (topics.friendships, topics.erasures), (topics.detect, topics.predict)
     retention_ms = _DAY_MS if name in internal else round(settings.retention_days * _DAY_MS)
     partitions = 1 if name in (*lasting, topics.rejected) else settings.partitions
-    return NewTopic(name, partitions, replicas, topic_configs=topic_config(-1 if name in lasting else retention_ms))
+    # What is confirmed then outlives any one broker, and one can be down.
+    config = topic_config(-1 if name in lasting else retention_ms) | {
+        "min.insync.replicas": str(2 if replicas >= 3 else 1)
+    }
+    return NewTopic(name, partitions, replicas, topic_configs=config)
 
 
 def topic_config(retention_ms: int) -> dict[str, str]:

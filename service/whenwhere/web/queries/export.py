@@ -64,7 +64,11 @@ def _history(store: Store, user: str) -> dict[str, Any]:
 
 def _ties(memory: Memory) -> dict[str, Any]:
     companions = [
-        {"user_id": friend, "strength": round(strength(tie.standing, memory.seq), 3), "last_met_at_seq": tie.last_seq}
+        {
+            "user_id": friend,
+            "strength": round(strength(tie.standing, memory.seq), 3),
+            "last_met_at_seq": int(tie.last_seq),
+        }
         for friend, tie in memory.companions.items()
     ]
     return {"companions": companions, "prediction_drew_on": memory.drew_on}
@@ -73,7 +77,7 @@ def _ties(memory: Memory) -> dict[str, Any]:
 def _friendships(store: Store, user: str) -> list[dict[str, Any]]:
     return [
         {"friend_id": friend, "active": one.active, "time": iso(one.time) if one.dated else None, "sent": iso(one.sent)}
-        for friend, changes in FriendGraph(store.read).changes_of(user).items()
+        for friend, changes in FriendGraph(store.read).logs([user])[user].items()
         for one in changes
     ]
 
