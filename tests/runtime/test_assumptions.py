@@ -28,7 +28,8 @@ def test_what_compaction_leaves_of_an_aborted_transaction_is_read_past(service):
     producer.begin_transaction()
     producer.produce(topic, json.dumps(friendship_message("a", "aborted")), key="aborted")
     producer.flush()
-    producer.abort_transaction()
+    # Its successor aborts it under a new epoch, of which Kafka keeps the marker, however empty, as the only trace.
+    Producer(service.kafka_config | {"transactional.id": service.key_prefix}).init_transactions()
     # The first pass of the cleaner drops the record, the second marks the marker, and the third empties it.
     for _ in range(12):
         service.produce("friendships", [friendship_message("a", "b")], key="kept")
