@@ -25,7 +25,7 @@ def published_with_no_worker(check_ins, per_second, expected):
             return sum(end - start for start, end in spans)
 
         with open_store(settings) as store:
-            async with open_publisher(settings) as publisher:
+            async with open_publisher(settings, *Topics(settings).inputs) as publisher:
                 feed = asyncio.create_task(Feed(publisher, store).play(from_files("", check_ins, []), per_second))
                 while held() < expected and not feed.done():  # noqa: ASYNC110
                     await asyncio.sleep(0.05)
@@ -34,7 +34,7 @@ def published_with_no_worker(check_ins, per_second, expected):
         return held()
 
     with embedded_kafka(Topics(PublisherSettings()).all) as kafka, fake_redis() as port:
-        settings = PublisherSettings(kafka=kafka, redis=f"redis://127.0.0.1:{port}")
+        settings = PublisherSettings(kafka=kafka, redis=f"redis://127.0.0.1:{port}", redis_never_evicts=True)
         with Consumer({"bootstrap.servers": kafka, "group.id": "test"}) as consumer:
             return asyncio.run(play(settings, consumer))
 

@@ -183,6 +183,7 @@ def test_topics_are_created_with_their_stated_retention_and_publish_stamps_the_p
     old = _write(tmp_path / "old.csv", [check_in_message(*check_in) for check_in in scene.backlog.check_ins[:10]])
     began_ms = time.time() * 1000
     assert scene.command("publish", old, retention_days=9).returncode == 0
+    scene.start_worker(retention_days=9).wait_ready()
     days = {
         "checkins": 9,
         "meetings": 9,
