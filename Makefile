@@ -45,8 +45,8 @@ test: servers ## The whole check: that, and the tests on a real Kafka and Redis
 	@$(MAKE) --no-print-directory --jobs 2 lint kernels jars
 	$(BIN)/pytest --numprocesses $(TEST_PROCESSES) --dist loadfile -m "not long"
 
-stack: $(VENV)/.installed servers ## Start a real Kafka and Redis and print their addresses
-	@exec $(BIN)/python -m tests.support.stack
+stack: $(VENV)/.installed servers ## Start a real Kafka and Redis and print their addresses; CLUSTER=1 for a cluster
+	@exec $(BIN)/python -m tests.support.stack $(if $(CLUSTER),cluster)
 
 faults: $(VENV)/.installed-dev servers ## The long fault runs, with 100 random faults
 	FAULTS=100 $(BIN)/pytest -m long

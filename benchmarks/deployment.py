@@ -12,9 +12,11 @@ from benchmarks.loads import chunks
 from benchmarks.meter import Meter
 from tests.support.servers import Kafka, Redis
 from tests.support.service import COMMAND, Service
+from whenwhere.messages.batches import SHARDS
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.runtime.client.publisher import Publisher, open_publisher
-from whenwhere.runtime.storage.parcels import waiting
+from whenwhere.runtime.storage.keys import DETECT, INTAKE, PREDICT
+from whenwhere.runtime.storage.people import STALE_TABLE
 from whenwhere.runtime.streaming.topics import Topics
 from whenwhere.settings import PublisherSettings, WorkerSettings
 
@@ -66,15 +68,14 @@ class Deployment(Service):
         return before - used()
 
     def count(self, name: str) -> int:
-        return int(self.redis.hget(self.store.keys.counts, name) or 0)
+        return self.store.counts([INTAKE] if name in ("check_ins", "friendships") else [DETECT, PREDICT])[name]
 
     def has_finished(self, name: str, count: int) -> bool:
         """Whether a count has reached that many, and all that it caused is stored and delivered."""
-        outboxes = (self.store.keys.table(f"outbox:{stage}") for stage in ("intake", "detect", "predict"))
-        return self.count(name) >= count and not any(waiting(self.store)) and not self.redis.exists(*outboxes)
+        return self.count(name) >= count and self.is_drained()
 
     def has_stale_people(self) -> bool:
-        return bool(self.redis.exists(*map(self.store.keys.stale, range(WorkerSettings().partitions))))
+        return bool(self.redis.exists(*(self.store.keys.table(STALE_TABLE, shard) for shard in range(SHARDS))))
 
     def delivered(self, topic: str) -> int:
         return sum(self._consumer.get_watermark_offsets(tp, timeout=30)[1] for tp in self.partitions(topic))

@@ -9,20 +9,25 @@ import time
 from collections import Counter
 
 from whenwhere.cli import main
+from whenwhere.runtime.streaming.predictor_stage import PredictorStage
 from whenwhere.runtime.streaming.stage import Stage
 
 spent_s: Counter[str] = Counter()
-_work_and_commit = Stage._work_and_commit
 
 
-def _timed(stage: Stage, work, *arguments):
-    began = time.thread_time()
-    try:
-        return _work_and_commit(stage, work, *arguments)
-    finally:
-        spent_s["refresh" if "refresh" in work.__name__ else stage.name] += time.thread_time() - began
+def _timed(method):
+    def timed(stage: Stage, first, *others):
+        began = time.thread_time()
+        try:
+            return method(stage, first, *others)
+        finally:
+            spent_s["refresh" if "refresh" in getattr(first, "__name__", "") else stage.name] += (
+                time.thread_time() - began
+            )
+
+    return timed
 
 
-Stage._work_and_commit = _timed
+Stage._work, Stage.commit, PredictorStage.commit = map(_timed, (Stage._work, Stage.commit, PredictorStage.commit))
 atexit.register(lambda: print("CPU by stage:", json.dumps(spent_s)))
 main(prog_name="whenwhere")

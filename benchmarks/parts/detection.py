@@ -44,7 +44,7 @@ def _ours_us(check_ins: list[CheckIn], friendships: list[Friendship]) -> float:
         places = places_of(settings)
         intake = Intake(settings, places, nothing_stored, IntakeState(), Endings())
         intake.befriend(list(map(SentFriendship, friendships)))
-        detector = Detector(settings, places, nothing_stored)
+        detector = Detector(settings, places)
         for chunk in chunks(check_ins, 2000):
             detector.apply(intake.next_batch(chunk)[0])
 

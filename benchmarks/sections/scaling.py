@@ -12,7 +12,7 @@ from benchmarks.backlog import Backlog, verify
 from benchmarks.bench import Bench
 from benchmarks.loads import Load, simulated
 from benchmarks.tables import Table
-from whenwhere.messages.batches import partition_of
+from whenwhere.messages.batches import shard_of
 
 TARGET_RATE = 100_000
 BUSY_SHARE = 0.7
@@ -61,7 +61,7 @@ def _spread(bench: Bench) -> Table:
 def _unevenness(weights: Counter[str], partitions: int) -> float:
     loads: Counter[int] = Counter()
     for key, weight in weights.items():
-        loads[partition_of(key, partitions)] += weight
+        loads[shard_of(key) % partitions] += weight
     return max(loads.values()) * partitions / loads.total()
 
 

@@ -111,7 +111,7 @@ class PublisherSettings(ServerSettings):
     """For the commands that create missing topics."""
 
     partitions: int = Field(default=12, ge=1, le=1024)
-    """Partitions of new topics, and so the most workers that can share the work."""
+    """Partitions of new topics, and so the most workers that can share the work, up to 48."""
     replication: int | None = Field(default=None, ge=1)
     """Replicas of new topics. Default: three, or as many as there are brokers."""
     retention_days: float = Field(default=30, gt=0)

@@ -10,7 +10,6 @@ import traceback
 from collections.abc import Coroutine
 from typing import Any
 
-import redis
 import structlog
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
@@ -18,12 +17,13 @@ from aiokafka.errors import KafkaError
 from whenwhere.errors import UserError
 from whenwhere.offline.places import places_of
 from whenwhere.offline.warm_up import warm_up
+from whenwhere.runtime.storage.connection import REDIS_ERRORS
 from whenwhere.runtime.storage.store import Store, open_store
 from whenwhere.runtime.streaming.connection import open_admin
 from whenwhere.runtime.streaming.health import Health
 from whenwhere.runtime.streaming.layout import StateCheck, has_run
 from whenwhere.runtime.streaming.pipeline import Pipeline
-from whenwhere.runtime.streaming.topics import Topics, ensure_topics
+from whenwhere.runtime.streaming.topics import Topics, end_offsets, ensure_topics
 from whenwhere.settings import WorkerSettings
 from whenwhere.web.server import serving
 
@@ -79,7 +79,7 @@ async def run_worker(settings: WorkerSettings) -> None:
         with open_store(settings) as store:
             try:
                 await supervisor.run(_work(settings, store, admin, supervisor))
-            except (UserError, OSError, KafkaError, redis.RedisError):
+            except (UserError, OSError, KafkaError, *REDIS_ERRORS):
                 raise
             except Exception as error:
                 # Its message is left out, because it may quote a check-in.
@@ -91,8 +91,9 @@ async def run_worker(settings: WorkerSettings) -> None:
 
 async def _work(settings: WorkerSettings, store: Store, admin: AIOKafkaAdminClient, supervisor: Supervisor) -> None:
     places, partitions = places_of(settings), await ensure_topics(admin, settings, *Topics(settings).all)
+    offsets = await end_offsets(settings, partitions, Topics(settings).of_stage)
     # Kafka is asked before Redis, so that a worker starting beside this one cannot look like lost state.
-    check_state = StateCheck(settings, store, places, partitions, await has_run(settings, partitions))
+    check_state = StateCheck(settings, store, places, offsets, await has_run(settings, partitions))
     check_state()
     pipeline = Pipeline(settings, store, places, partitions, check_state, supervisor.start)
     health = Health(pipeline, admin, check_state)

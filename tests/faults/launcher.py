@@ -20,14 +20,15 @@ from whenwhere.runtime.storage.lease import Lease
 from whenwhere.runtime.streaming import merge
 from whenwhere.runtime.streaming.intake_stage import IntakeStage
 from whenwhere.runtime.streaming.sender import Sender
-from whenwhere.runtime.streaming.stage import Checkpoint
+from whenwhere.runtime.streaming.stage import Stage
 from whenwhere.settings import EngineSettings
 
 ROUND = 100
 WIDE_OPEN = 1 << 60
+STEPS = "worked", "sending", "half-sent", "sent", "half-committed", "committed"
 HANG, RAISE = -1, -2
 """What a trap can do, besides sending its worker a signal."""
-STAGE_OF_TOPIC = {"rejected": "intake", "meetings": "detect", "predictions": "predict"}
+STAGE_OF_TOPIC = {"detect": "intake", "predict": "detect", "predictions": "predict"}
 
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload([__name__])
@@ -105,30 +106,37 @@ def _pace(controls):
     async def paced(self):
         merge.MAX_BATCH = usual_round if controls.gate.value == WIDE_OPEN else ROUND
         await asyncio.sleep(0.01)
-        counts = await asyncio.to_thread(self.store.counts)
-        return 0.02 if counts["check_ins"] >= controls.gate.value else await step(self)
+        counts = self.lease.heads[0].counts
+        await self._grow_if_needed()
+        return 0.02 if counts.get("check_ins", 0) >= controls.gate.value else await step(self)
 
     IntakeStage.step = paced
 
 
 def _wrap_lease(controls):
-    claim, commit = Lease.__init__, Lease.commit
+    claim, commit, work = Lease.__init__, Lease.commit, Stage._work
 
     def claiming(self, store, stage, partitions):
         claim(self, store, stage, partitions)
         self.stage = stage
         controls.reach(stage, "claimed")
 
+    def working(self, *arguments):
+        if (checkpoint := work(self, *arguments)) and checkpoint.messages:
+            controls.reach(self.name, "worked", checkpoint.messages)
+        return checkpoint
+
     def committing(self, changes):
-        is_batch = isinstance(changes, Checkpoint)
-        if is_batch and changes.outboxes:
-            controls.reach(self.stage, "worked", changes.outboxes)
+        stage = getattr(self, "stage", None) if any(own.moved_to for own in changes.values()) else None
+        if controls.is_trap(stage, "half-committed"):
+            first = commit(self, dict(list(changes.items())[::2]))
+            controls.reach(stage, "half-committed")
+            return first + commit(self, dict(list(changes.items())[1::2]))
         result = commit(self, changes)
-        if not is_batch or changes.outboxes:
-            controls.reach(self.stage, "committed" if is_batch else "deleted")
+        controls.reach(stage, "committed")
         return result
 
-    Lease.__init__, Lease.commit = claiming, committing
+    Lease.__init__, Lease.commit, Stage._work = claiming, committing, working
 
 
 def _wrap_sender(controls):

@@ -27,9 +27,9 @@ class Proxy:
         self.passing.set()
         _close(self._listener)
 
-    def lose_reply_to(self, marker):
-        """Deliver the next request that holds `marker`, and cut its connection once the server answers."""
-        self._cut, self._marker = threading.Event(), marker
+    def lose_reply_to(self, *markers):
+        """Deliver the next request that holds all the markers, and cut its connection once the server answers."""
+        self._cut, self._marker = threading.Event(), markers
         return self._cut
 
     def _accept(self):
@@ -41,7 +41,7 @@ class Proxy:
         doomed = []
 
         def request(data):
-            if self._marker and self._marker in data:
+            if self._marker and all(marker in data for marker in self._marker or ()):
                 self._marker = None
                 doomed.append(self._cut)
             return True

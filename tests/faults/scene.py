@@ -13,7 +13,8 @@ from tests.faults.launcher import ROUND, WIDE_OPEN, Controls, ForkedWorker
 from tests.support.equality import Expected, simulated
 from tests.support.servers import HOST
 from tests.support.service import Service, wait_until
-from whenwhere.runtime.storage.parcels import waiting
+from whenwhere.runtime.storage.store import COMMIT, Store
+from whenwhere.settings import ServerSettings
 
 PASSWORD = "a-redis-password"
 STRIDE = 5 * ROUND
@@ -63,11 +64,14 @@ class Scene(Service):
         self.workers.append(ForkedWorker(env, log, self.controls, self.constants))
         return self.workers[-1]
 
+    def store_on(self, redis):
+        return Store(ServerSettings(redis=url_of(redis.port), key_prefix=self.key_prefix))
+
     def running(self):
         return [worker for worker in self.workers if worker.process.poll() is None]
 
     def taken_in(self):
-        return self.store.counts()["check_ins"]
+        return self.store.counts(["intake"])["check_ins"]
 
     def allow(self, check_ins=STRIDE):
         """Let the intake go further, but never to the end: a fault cannot come too late, however slow the test."""
@@ -84,8 +88,7 @@ class Scene(Service):
     def run_to_gate(self):
         self.allow()
         self._wait(lambda: self.taken_in() >= self.controls.gate.value, "the intake to reach the gate")
-        outboxes = [self.store.keys.table(f"outbox:{stage}") for stage in STAGES]
-        self._wait(lambda: not any(waiting(self.store)) and not self.redis.exists(*outboxes), "the other stages")
+        self._wait(self.is_drained, "the other stages")
 
     def spring(self, stage, step, action, start=None):
         """Have `action` befall the first worker to reach a step of a stage's commit. Returns that worker."""
@@ -93,17 +96,19 @@ class Scene(Service):
         if start:
             start()
         if stage == "intake":
-            # Only rejections go through the intake's outbox.
             self.publish_invalid()
         self._open_gate()
         wait_until(lambda: self.controls.victim.value, f"a worker to reach {stage} {step}")
         return next(worker for worker in self.workers if worker.process.pid == self.controls.victim.value)
 
-    def lose_reply(self, proxy, marker):
-        cut = proxy.lose_reply_to(marker)
+    def lose_reply(self, proxy, *markers):
+        cut = proxy.lose_reply_to(*markers)
         self.publish_invalid()
         self._open_gate()
-        wait_until(cut.is_set, f"a request with {marker}")
+        wait_until(cut.is_set, f"a request with {markers}")
+
+    def lose_reply_to_commit(self, stage):
+        self.lose_reply(self.redis_proxy, COMMIT.call([], [])[1].encode(), f":head:{stage}".encode())
 
     def set_partitions(self, topic, count):
         _done(self.admin.create_partitions([NewPartitions(self.topic_prefix + topic, count)]))
@@ -125,17 +130,17 @@ class Scene(Service):
         self.controls.gate.value = WIDE_OPEN
         self.wait_done()
 
-    def check(self, repeats_allowed=True):
+    def check(self, repeats_allowed=True, remade=False):
         """Run to the end, where everything must be as after an undisturbed run."""
         self.finish()
         expected = self.backlog.expected
-        expected.check(self, repeats_allowed, self.side_by_side)
+        expected.check(self, repeats_allowed, self.side_by_side, remade)
         counts = self.store.counts()
         assert (counts["check_ins"], counts["predictions"]) == (self.total, len(expected.predictions))
         assert counts["meetings"] == len({meeting["meeting_id"] for meeting in expected.meetings})
         assert sum(count for name, count in counts.items() if name.startswith("rejected_")) == self.invalid
         assert len({json.dumps(message) for message in self.messages("rejected")}) == self.invalid
-        assert len(self.redis.keys(self.store.keys.table("stays:*"))) > 1, "only one detector was in play"
+        assert len(self.keys("state:*:stays")) > 1, "only one detector was in play"
         latest = Counter(prediction["user_id"] for prediction in expected.predictions)
         wait_until(lambda: self.last_seqs() == latest, "each person's latest prediction to be their last", 30)
 

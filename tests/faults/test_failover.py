@@ -6,11 +6,9 @@ import pytest
 from confluent_kafka.admin import ConfigResource
 
 from tests.faults.proxy import Proxy
-from tests.faults.scene import PASSWORD, Scene, url_of
+from tests.faults.scene import PASSWORD, Scene
 from tests.support.servers import HOST, Broker, Kafka, Redis, Sentinel, free_port
 from tests.support.service import wait_until
-from whenwhere.runtime.storage.store import Store
-from whenwhere.settings import ServerSettings
 
 pytestmark = pytest.mark.servers
 
@@ -48,24 +46,19 @@ def test_sentinel_promotes_a_replica_that_was_behind(scene):
     primary = scene.redis_server
     follows = {"replicaof": f"{HOST} {primary.port}", "masterauth": PASSWORD, "requirepass": PASSWORD}
     with Redis(follows) as replica, Sentinel(primary, PASSWORD) as sentinel:
-        client, counts = replica.client(), scene.store.keys.counts
+        client, following = replica.client(), scene.store_on(replica)
         worker = scene.start_worker(
             redis=f"redis+sentinel://:{PASSWORD}@{HOST}:{free_port()},{HOST}:{sentinel.port}/main"
         )
         scene.run_to_gate()
-        wait_until(
-            lambda: client.hget(counts, "check_ins") and sentinel.client().sentinel_slaves("main"), "the replica"
-        )
+        wait_until(lambda: following.counts()["check_ins"] and sentinel.client().sentinel_slaves("main"), "the replica")
         # With the wrong password it cannot follow any further.
         client.config_set("masterauth", "wrong")
         scene.redis.client_kill_filter(_type="replica")
         scene.run_to_gate()
-        assert int(client.hget(counts, "check_ins")) < scene.taken_in()
+        assert following.counts()["check_ins"] < scene.taken_in()
         primary.kill()
         wait_until(lambda: client.info()["role"] == "master", "the failover")
-        scene.redis, scene.store = (
-            client,
-            Store(ServerSettings(redis=url_of(replica.port), key_prefix=scene.key_prefix)),
-        )
+        scene.redis, scene.store = client, following
         scene.check()
         assert scene.running() == [worker]

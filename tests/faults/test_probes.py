@@ -58,7 +58,7 @@ def test_unexpected_error_ends_the_worker_without_quoting_data_and_loses_nothing
     scene.mid_backlog()
     worker = scene.spring("detect", "worked", RAISE)
     assert "unexpected ValueError" in last_words(worker)
-    assert "_work_and_commit" in worker.log.read_text()
+    assert "run_batch" in worker.log.read_text()
     assert "members" not in worker.log.read_text()
     scene.start_worker()
     scene.check(repeats_allowed=False)

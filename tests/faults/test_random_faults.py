@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from tests.faults.launcher import ROUND
+from tests.faults.launcher import ROUND, STEPS
 from tests.faults.scene import STAGES, STRIDE, Backlog, wait_probe
 from tests.support.service import wait_until
 
@@ -24,7 +24,7 @@ def kill(scene, rng):
 
 
 def kill_in_a_commit(scene, rng):
-    step = rng.choice(["worked", "committed", "half-sent", "sent", "deleted"])
+    step = rng.choice(STEPS)
     scene.spring(rng.choice(STAGES), step, signal.SIGKILL).process.wait()
 
 
@@ -60,7 +60,7 @@ def fill_redis(scene, rng):
 
 
 def lose_redis_reply(scene, rng):
-    scene.lose_reply(scene.redis_proxy, scene.store.keys.table(f"outbox:{rng.choice(STAGES)}").encode())
+    scene.lose_reply_to_commit(rng.choice(STAGES))
 
 
 def lose_kafka_reply(scene, rng):
@@ -104,7 +104,7 @@ def test_random_faults(scene):
             scene.start_worker().wait_ready()
         for surplus in scene.running()[3:]:
             assert surplus.stop() == 0
-    scene.check()
+    scene.check(remade=True)
     for worker in scene.running():
         wait_probe(worker, "/readyz", 200)
     assert {worker.process.poll() for worker in scene.workers} <= {None, 0, -signal.SIGKILL}

@@ -3,8 +3,8 @@
 import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
 
-from tests.faults.scene import PASSWORD, last_words, url_of
-from tests.support.servers import Redis, free_port
+from tests.faults.scene import last_words
+from whenwhere.messages.batches import SHARDS
 
 REBUILD = "whenwhere rebuild"
 
@@ -42,7 +42,7 @@ def test_lost_data_is_noticed_after_the_group_offsets_have_expired(stopped):
 
 
 def test_commit_fails_halfway(scene, running):
-    scene.redis.mset({scene.store.keys.stale(partition): "not a hash" for partition in range(4)})
+    scene.redis.mset({scene.store.keys.table("stale", shard): "not a hash" for shard in range(SHARDS)})
     scene.allow()
     for line in last_words(running), last_words(scene.start_worker()):
         assert "A commit failed halfway" in line
@@ -85,12 +85,19 @@ def test_input_topic_deleted_while_running(scene):
     assert REBUILD in line
 
 
-@pytest.mark.parametrize("agent", ["detect", "predict"])
-def test_agent_topic_gains_partitions(scene, running, agent):
-    scene.set_partitions(f"whenwhere-{agent}", 6)
-    for line in last_words(running), last_words(scene.start_worker()):
-        assert f"{agent}_partitions is 6 but was 4" in line
-        assert REBUILD in line
+@pytest.mark.parametrize("stage", ["intake", "detect", "predict"])
+@pytest.mark.parametrize("redis_config", [{"appendonly": "no"}], ids=["snapshots only"])
+def test_snapshot_older_than_a_stage_s_topic(scene, running, stage):
+    scene.redis.save()
+    scene.run_to_gate()
+    assert running.stop() == 0
+    for partition in scene.partitions(f"whenwhere-{stage}"):
+        scene.delete_records(TopicPartition(partition.topic, partition.partition, OFFSET_END))
+    scene.redis_server.kill()
+    scene.redis_server.start()
+    line = last_words(scene.start_worker())
+    assert f"whenwhere-{stage} no longer holds offset" in line
+    assert REBUILD in line
 
 
 def test_worker_with_other_settings_is_refused_and_disturbs_nobody(scene, running, tmp_path):
@@ -120,10 +127,3 @@ def test_redis_that_evicts(scene, running):
     scene.redis.config_set("maxmemory", "1gb", "maxmemory-policy", "volatile-lru")
     for line in last_words(running), last_words(scene.start_worker()):
         assert "Set its maxmemory-policy to noeviction" in line
-
-
-def test_redis_cluster(empty_scene):
-    with Redis({"cluster-enabled": "yes", "requirepass": PASSWORD, "cluster-port": free_port()}) as cluster:
-        line = last_words(empty_scene.start_worker(redis=url_of(cluster.port)))
-    assert "Redis Cluster is not supported" in line
-    assert "single Redis primary" in line

@@ -41,15 +41,15 @@ def test_resuming_from_a_restored_snapshot(scene, left_running):
 def test_resuming_from_a_promoted_replica_that_was_behind(scene, left_running):
     primary = scene.redis_server
     with Redis({"replicaof": f"{HOST} {primary.port}", "masterauth": PASSWORD, "requirepass": PASSWORD}) as replica:
-        client = replica.client()
+        client, following = replica.client(), scene.store_on(replica)
         workers = [scene.start_worker(), scene.start_worker()]
         wait_until(lambda: client.info()["master_link_status"] == "up", "the replica")
         scene.mid_backlog()
-        wait_until(lambda: client.hget(scene.store.keys.counts, "check_ins"), "the replica to follow")
+        wait_until(lambda: following.counts()["check_ins"], "the replica to follow")
         client.replicaof("NO", "ONE")
         scene.run_to_gate()
         scene.mid_backlog()
-        assert int(client.hget(scene.store.keys.counts, "check_ins")) < scene.taken_in()
+        assert following.counts()["check_ins"] < scene.taken_in()
         if not left_running:
             assert [worker.stop() for worker in workers] == [0, 0]
         # As in a failover by name: the old primary becomes a replica, and keeps its connections.
@@ -79,7 +79,7 @@ def test_person_erased_after_a_snapshot_is_erased_again_when_it_is_restored(scen
     scene.redis_server.kill()
     scene.redis_server.start()
     scene.finish()
-    assert not scene.redis.keys(f"*{{{erased}}}")
+    assert not scene.holds(erased)
     assert [value for user, value in scene.records("predictions") if user == erased][-2:] == [None, None]
 
 
@@ -142,7 +142,7 @@ def test_rebuild_under_new_settings_keeps_erased_people_erased_and_leaves_other_
     filters = Expected(check_ins, friendships, h3_resolution=8).filters
     assert {user: scene.person(user)["filter"] for user in filters} == filters
     assert scene.taken_in() == len(check_ins)
-    assert not scene.redis.keys(f"*{{{erased}}}")
+    assert not scene.holds(erased)
     assert scene.last_seqs()[erased] is None
     assert scene.redis.mget(list(others)) == [b"kept"] * len(others)
 
@@ -189,8 +189,9 @@ def test_topics_are_created_with_their_stated_retention_and_publish_stamps_the_p
         "meetings": 9,
         "predictions": 9,
         "rejected": 9,
-        "whenwhere-detect": 1,
-        "whenwhere-predict": 1,
+        "whenwhere-intake": 9,
+        "whenwhere-detect": 9,
+        "whenwhere-predict": 9,
     }
     stated = {name: count * DAY_MS for name, count in days.items()} | {"friendships": -1, "erasures": -1}
     asked = scene.admin.describe_configs([ConfigResource("topic", scene.topic_prefix + name) for name in stated])

@@ -61,10 +61,7 @@ def test_redis_connections_cut_after_a_write_but_before_its_reply(scene):
     scene.start_worker()
     scene.mid_backlog()
     for stage in STAGES:
-        # A batch's commit, and then the deletion of an outbox.
-        for command in "HSET", "HDEL":
-            key = scene.store.keys.table(f"outbox:{stage}")
-            scene.lose_reply(scene.redis_proxy, f"{command}\r\n${len(key)}\r\n{key}".encode())
+        scene.lose_reply_to_commit(stage)
     scene.check()
 
 

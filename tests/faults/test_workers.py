@@ -2,11 +2,11 @@
 
 import signal
 
-import msgspec
 import pytest
 
 from tests.faults.scene import STAGES, wait_probe
 from tests.support.service import wait_until
+from whenwhere.messages.batches import SHARDS
 
 
 @pytest.mark.parametrize("stage", STAGES)
@@ -15,16 +15,14 @@ def test_killed_at_each_step_of_the_commit(scene, stage):
     scene.start_worker()
     scene.mid_backlog()
     scene.spring(stage, "committed", signal.SIGKILL).process.wait()
-    # The outbox that this leaves is sent again by the next three, which die in turn.
-    assert scene.redis.exists(scene.store.keys.table(f"outbox:{stage}"))
-    for step in "claimed", "half-sent", "sent", "deleted", "worked":
+    for step in "claimed", "half-sent", "sent", "worked":
         victim = scene.spring(stage, step, signal.SIGKILL, start=scene.start_worker)
         assert victim.process.wait() == -signal.SIGKILL
     scene.start_worker()
     scene.check()
 
 
-@pytest.mark.parametrize(("stage", "step"), [("intake", "worked"), ("detect", "worked"), ("predict", "committed")])
+@pytest.mark.parametrize(("stage", "step"), [("intake", "worked"), ("detect", "worked"), ("predict", "sent")])
 def test_frozen_worker_wakes_after_losing_its_partitions(scene, stage, step):
     scene.start_worker()
     scene.mid_backlog()
@@ -42,12 +40,10 @@ def test_worker_frozen_in_a_send_leaves_no_old_prediction_after_a_newer_one_or_a
     scene.start_worker()
     scene.mid_backlog()
     zombie = scene.spring("predict", "sending", signal.SIGSTOP)
-    boxes = scene.store.read_all("outbox:predict").values()
-    stale = [
-        (key.decode(), msgspec.json.decode(value)["seq"])
-        for box in boxes
-        for *_, key, value in msgspec.msgpack.decode(box)
-    ]
+    sent = scene.last_seqs()
+    # Public copies are written just before the send.
+    stored = {user: scene.person(user).get("prediction", {}).get("seq") for user in scene.backlog.expected.filters}
+    stale = [(user, seq) for user, seq in stored.items() if seq != sent.get(user)]
     erased = stale[0][0]
     scene.start_worker()
     scene.finish()
@@ -60,6 +56,40 @@ def test_worker_frozen_in_a_send_leaves_no_old_prediction_after_a_newer_one_or_a
     zombie.process.send_signal(signal.SIGCONT)
     wait_until(lambda: len(scene.records("predictions")) >= delivered + len(stale), "the stale predictions to land")
     wait_until(lambda: scene.last_seqs() == latest, "the woken worker to put them right", 30)
+    assert not scene.holds(erased)
+
+
+def test_partitions_are_added_to_the_agents_topics_while_workers_run(scene):
+    scene.settings["session_timeout_s"] = 10
+    workers = [scene.start_worker(), scene.start_worker()]
+    for stage, count in ("detect", 7), ("predict", 6), ("predict", 50):
+        scene.mid_backlog()
+        scene.set_partitions(f"whenwhere-{stage}", count)
+        scene.mid_backlog()
+        wanted = [shard % count for shard in range(SHARDS)]
+        wait_until(
+            lambda stage=stage, wanted=wanted: [head.partition for head in scene.store.heads(stage)] == wanted,
+            "the shards to move",
+        )
+    scene.check()
+    assert scene.running() == workers
+
+
+@pytest.mark.parametrize("redis_config", [{"appendonly": "no"}], ids=["snapshots only"])
+def test_a_snapshot_from_before_partitions_were_added_is_restored(scene):
+    worker = scene.start_worker()
+    scene.mid_backlog()
+    scene.redis.save()
+    assert worker.stop() == 0
+    for stage in "detect", "predict":
+        scene.set_partitions(f"whenwhere-{stage}", 5)
+    scene.start_worker()
+    scene.run_to_gate()
+    scene.run_to_gate()
+    assert scene.store.heads("predict")[4].partition == 4
+    scene.redis_server.kill()
+    scene.redis_server.start()
+    scene.check()
 
 
 def test_worker_cut_off_from_kafka_does_not_take_its_partitions_back(scene):

@@ -91,9 +91,9 @@ def test_an_unfriending_on_a_quiet_stream_reaches_redis_and_the_topic_and_puts_o
     service.start_worker(idle_days=2).wait_ready()
     befriend(service, ("a", "b"))
     meet(service, ["a", "b", "loner"], ago_s=30)
-    wait_until(lambda: not service.redis.keys(f"{service.key_prefix}:state:stale:*"), "spare-time work")
-    expiry = {key: service.redis.pexpiretime(key) for key in service.redis.keys(f"{service.key_prefix}:*{{*}}")}
-    assert [86_400 < at_ms / 1000 - time.time() <= 2 * 86_400 for at_ms in expiry.values()] == [True] * 6
+    wait_until(lambda: not service.keys("state:*:stale"), "spare-time work")
+    expiry = {key: service.redis.pexpiretime(key) for key in service.keys("[ulp]*{*}*")}
+    assert [86_400 < at_ms / 1000 - time.time() <= 2 * 86_400 for at_ms in expiry.values()] == [True] * 8
 
     befriend(service, ("a", "b"), active=False, time_s=time.time() + 1 if dated else None)
     wait_until(lambda: [p["with"] for p in last_predictions(service).values()] == [[], []], "the revisions", 20)
@@ -106,7 +106,7 @@ def test_after_expiry_a_seq_comes_round_again_but_no_id(service):
     befriend(service, ("a", "b"))
     for lat in 30, 31:
         meet(service, "ab", lat=lat)
-        wait_until(lambda: not service.redis.keys(f"{service.key_prefix}:*{{*}}"), "both to expire")
+        wait_until(lambda: not service.keys("[ulp]*{*}*"), "both to expire")
     predictions = service.messages("predictions")
     assert ({p["seq"] for p in predictions}, len({p["id"] for p in predictions})) == ({1}, 4)
 

@@ -57,7 +57,7 @@ def allow(service, user, rights):
         )
         for operations, names in (part.split(" on ") for part in rights.split("; ") if " on " in part)
         for operation in operations.split(", ")
-        for name in (everything if names == "all eight topics" else re.findall(r"`([\w-]+)`", names))
+        for name in (everything if names == "all nine topics" else re.findall(r"`([\w-]+)`", names))
     ]
     for done in service.admin.create_acls(acls).values() if acls else ():
         done.result()
@@ -97,14 +97,14 @@ def test_every_command_works_with_only_its_rights(kafka, tmp_path):
         assert output("forget", "ann") == "Erased.\n"
         assert worker.stop() == 0
         assert '"level": "error"' not in worker.log.read_text()
-        service.redis.hset(service.store.keys.meta, "migrating", 2)
-        assert "Step 7" in output("migrate")
+        service.redis.hset(service.store.keys.meta, "migrating", 5)
+        assert "Step 11" in output("migrate")
         assert "1 predictions are withdrawn" in output("rebuild", "--yes")
         assert {entry["object"] for entry in service.redis.acl_log()} <= {"client|setinfo"}
 
 
 def test_a_missing_right_is_named_at_once(kafka, redis_server, tmp_path):
     with Service(kafka.address, redis_server.url, tmp_path) as service:
-        allow(service, "blind", "Create on all eight topics")
+        allow(service, "blind", "Create on all nine topics")
         done = service.command("worker", **login(service, kafka, redis_server, "blind") | {"redis": redis_server.url})
     assert (done.returncode, "no right to describe the topic" in done.stderr) == (1, True)

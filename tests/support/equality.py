@@ -32,18 +32,22 @@ class Expected:
         self.predictability = dict(replay.people())
         assert self.predictions, "the input makes no meeting, so a comparison would show nothing"
 
-    def check(self, service, repeats_allowed=False, side_by_side=False):
-        """Everything, if one worker ran at a time. Workers side by side read friends' logs at their own pace."""
+    def check(self, service, repeats_allowed=False, side_by_side=False, remade=False):
+        """Everything, if one worker ran at a time. Workers side by side read friends' logs at their own pace.
+
+        Where only some shards went back in time, their predictions are `remade` beside friends who are ahead.
+        """
         service.wait_done()
         for topic, expected, essence in [
             ("meetings", self.meetings, _whole),
-            ("predictions", self.predictions, _but_rankings if side_by_side else _whole),
+            ("predictions", self.predictions, _but_rankings if side_by_side or remade else _whole),
         ]:
             found = [essence(message) for message in service.messages(topic)]
             assert sorted(set(found) if repeats_allowed else found) == sorted(map(essence, expected))
+        if remade and not side_by_side:
+            assert set(map(_whole, self.predictions)) <= set(map(_whole, service.messages("predictions")))
         assert {user: service.person(user)["filter"] for user in self.filters} == self.filters
-        stale = f"{service.key_prefix}:state:stale:*"
-        wait_until(lambda: not service.redis.keys(stale), "stored predictability to catch up")
+        wait_until(lambda: not service.keys("state:*:stale"), "stored predictability to catch up")
         assert {user: service.person(user)["predictability"] for user in self.predictability} == self.predictability
 
 

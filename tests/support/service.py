@@ -6,13 +6,14 @@ import subprocess
 import sys
 import time
 import uuid
+from contextlib import ExitStack
 
 import redis
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from whenwhere.messages.outputs import iso
-from whenwhere.runtime.storage.parcels import waiting
+from whenwhere.runtime.storage.connection import whole_cluster
 from whenwhere.runtime.storage.progress import Progress
 from whenwhere.runtime.storage.store import Store
 from whenwhere.settings import ServerSettings
@@ -61,8 +62,8 @@ class Service:
         self.topic_prefix, self.key_prefix = f"{name}-", name
         servers = {"kafka": kafka_address, "redis": redis_url, "topic_prefix": f"{name}-", "key_prefix": name}
         self.settings = servers | {"web_port": 0, "session_timeout_s": 6, "settle_s": 1} | settings
+        self.store, self._exits = Store(ServerSettings(**servers)), ExitStack()
         self.redis = redis.Redis.from_url(redis_url, protocol=2)
-        self.store = Store(ServerSettings(**servers))
         self.kafka_config = {"bootstrap.servers": kafka_address, "log_level": 0}
         self.admin = AdminClient(self.kafka_config)
         self.workers = []
@@ -81,6 +82,11 @@ class Service:
             worker.process.wait()
             print(worker.log.read_text()[-5000:])
         self._consumer.close()
+        self._exits.close()
+
+    def use_cluster(self):
+        settings = ServerSettings(redis=self.settings["redis"])
+        self.redis = self.store.redis = self._exits.enter_context(whole_cluster(self.store.redis, settings))
 
     def env(self, **settings):
         return os.environ | {
@@ -154,10 +160,20 @@ class Service:
             assert any(worker.process.poll() is None for worker in self.workers), "no worker is running"
             progress = Progress.load(self.store)
             taken_in = not progress.held and all(progress.offsets.get(tp, 0) >= end for tp, end in ends.items())
-            outboxes = (self.store.keys.table(f"outbox:{stage}") for stage in ("intake", "detect", "predict"))
-            return taken_in and not any(waiting(self.store)) and not self.redis.exists(*outboxes)
+            return taken_in and self.is_drained()
 
         wait_until(done, "the workers to finish", timeout_s)
+
+    def is_drained(self):
+        """Whether the other stages have done all that the intake has handed on."""
+        return self.store.heads("intake")[0].batch <= self.store.batches_done()
+
+    def keys(self, pattern):
+        return list(self.redis.scan_iter(f"{self.key_prefix}:{pattern}", count=10_000))
+
+    def holds(self, user):
+        keys = self.store.keys
+        return any(map(self.redis.exists, (keys.user(user), keys.log(user), keys.person(user))))
 
     def person(self, user):
         stored = self.redis.hgetall(f"{self.key_prefix}:user:{{{user}}}")

@@ -3,9 +3,11 @@
 import re
 from base64 import b64decode
 
+import msgspec
 import numpy as np
 
 from whenwhere.places.keys import centre
+from whenwhere.runtime.storage.people import StoredPerson
 
 
 def everything_stored(service):
@@ -15,6 +17,8 @@ def everything_stored(service):
         is_hash = service.redis.type(key) == b"hash"
         values = service.redis.hgetall(key).items() if is_hash else [[service.redis.get(key)]]
         found += [key, *(part for parts in values for part in parts)]
+        if b":person:" in key:
+            found.append(msgspec.msgpack.decode(found[-1], type=StoredPerson).published())
     return b"\n".join(found)
 
 

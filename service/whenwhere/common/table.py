@@ -20,7 +20,7 @@ def nothing_stored(table: str, keys: Sequence[Any]) -> list[None]:
 class Table(dict[_K, bytes], Generic[_K]):
     """An absent key reads as empty. `load` saves a trip to the store for each key that is read later."""
 
-    def __init__(self, name: str, read: Reader, capacity: int = 200_000) -> None:
+    def __init__(self, name: str, read: Reader, capacity: float = 200_000) -> None:
         self.name = name
         self._read = read
         self._capacity = capacity

@@ -1,12 +1,13 @@
-"""Finds the meetings of one partition's areas, and tells each person what happened."""
+"""Finds the meetings of one shard's areas, and tells each person what happened."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
+from math import inf
 from operator import lt
 
-from whenwhere.common.table import Reader, Table, Writes
+from whenwhere.common.table import Table, Writes, nothing_stored
 from whenwhere.detector.clustering import Clustering, Joining
 from whenwhere.detector.meeting import OpenMeeting
 from whenwhere.detector.stays import Stay
@@ -18,6 +19,7 @@ from whenwhere.places.scheme import Places
 from whenwhere.settings import EngineSettings
 
 COMPANIONS_PER_JOINING = 32
+TABLES = STAYS_TABLE, MEETINGS_TABLE, HOTSPOTS_TABLE = "stays", "meetings", "hotspots"
 
 
 @dataclass(slots=True)
@@ -27,20 +29,18 @@ class Detected:
     counts: Counter[str] = field(default_factory=Counter)
 
 
-def stays_table(partition: int) -> str:
-    return f"stays:{partition}"
-
-
-def meetings_table(partition: int) -> str:
-    return f"meetings:{partition}"
-
-
 class Detector:
-    def __init__(self, settings: EngineSettings, places: Places, read: Reader, partition: int = 0) -> None:
+    def __init__(
+        self, settings: EngineSettings, places: Places, stored: Mapping[str, Mapping[bytes, bytes]] | None = None
+    ) -> None:
+        """`stored` has all of each of `TABLES`."""
         self.clustering = Clustering(settings)
         self._places = places
-        self._partition = partition
-        self._hotspots: Table[str] = Table(f"hotspots:{partition}", read, 10_000)
+        self._hotspots: Table[str] = Table(HOTSPOTS_TABLE, nothing_stored, capacity=inf)
+        if stored:
+            stays = {int(slot): stay for slot, stay in stored[STAYS_TABLE].items()}
+            self.clustering.restore(stays, stored[MEETINGS_TABLE].values())
+            self._hotspots.update((region.decode(), rows) for region, rows in stored[HOTSPOTS_TABLE].items())
 
     def apply(self, batch: Batch) -> Detected:
         out = Detected(events=batch.events.copy())
@@ -59,7 +59,7 @@ class Detector:
 
     def flush(self) -> Writes:
         stays, meetings = self.clustering.flush()
-        groups: Writes = {stays_table(self._partition): stays, meetings_table(self._partition): meetings}
+        groups: Writes = {STAYS_TABLE: stays, MEETINGS_TABLE: meetings}
         return groups | self._hotspots.flush()
 
     def _announce(self, joining: Joining, batch: Batch, out: Detected) -> None:
@@ -78,6 +78,7 @@ class Detector:
                 own_place=stay.place,
                 public=stay.public,
                 size=len(meeting.members),
+                friend_count=stay.friend_count,
                 present=friends if stay.user == caller else [caller],
                 hotspots=hotspots,
                 reached=batch.reached,

@@ -13,7 +13,7 @@ from whenwhere.common.arrays import Flags, Floats, Ints
 from whenwhere.common.compiling import LEAN, kernel
 from whenwhere.common.ids import Text, hash_id
 from whenwhere.detector.grid import Grid, anyone_near, mark
-from whenwhere.messages.friend_lists import JoinedLists, holds_at
+from whenwhere.messages.friend_lists import JoinedLists, count_at, holds_at
 from whenwhere.places.sphere import point
 
 LONE_STAYS_KEPT = 24
@@ -70,7 +70,7 @@ def match(
         previous = _fit_in(stays, held, changed, chains, new, watermarks[i], reach)
         if previous == _KNOWN:
             continue
-        own = _NONE
+        own, new["friend_count"] = _NONE, count_at(friends, i, new["first"])
         if previous != _NONE:
             if stays[previous]["member"] and _in_reach(stays[previous], new, reach):
                 own = previous

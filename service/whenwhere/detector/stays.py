@@ -42,6 +42,7 @@ class Stay(NamedTuple):
     place: Annotated[int, "<i8"]
     """Their own."""
     public: Annotated[bool, "?"]
+    friend_count: Annotated[int, "<u2"]
     member: Annotated[bool, "?"]
     """Whether the group is a meeting."""
     slot: int

@@ -10,7 +10,7 @@ from whenwhere.common.table import Reader, Writes
 from whenwhere.intake.clock import StreamClock
 from whenwhere.intake.endings import Ending, Endings
 from whenwhere.intake.friend_graph import FriendGraph, SentFriendship
-from whenwhere.messages.batches import EVENTS_PER_CHECK_IN, Batch, CheckIns, Erased, Event, FriendLost, by_partition
+from whenwhere.messages.batches import EVENTS_PER_CHECK_IN, Batch, CheckIns, Erased, Event, FriendLost, by_shard
 from whenwhere.messages.friend_lists import JoinedLists
 from whenwhere.messages.inputs import CheckIn
 from whenwhere.places.scheme import Places
@@ -28,7 +28,7 @@ class IntakeState(msgspec.Struct):
     reached: float = -inf
     """The time of the latest check-in, whoever's it was."""
     watermarks: dict[int, float] = msgspec.field(default_factory=lambda: {0: -inf})
-    """The one last sent to each detector partition that is in use."""
+    """The one last sent to each detector shard that is in use."""
     least_watermark: float = -inf
     """Raised where stream time cannot move: with only two people, or on a quiet stream."""
     lateness_s: float = 0.0
@@ -47,7 +47,7 @@ class Intake:
         read: Reader,
         state: IntakeState,
         endings: Endings,
-        partitions: int = 1,
+        shards: int = 1,
     ) -> None:
         self.state = state
         self.graph = FriendGraph(read)
@@ -56,7 +56,7 @@ class Intake:
         self._places = places
         self._settings = settings
         self._ends_before = self._told_ends_before = -inf
-        self._partitions = partitions
+        self._shards = shards
         self._erased: dict[str, list[str]] = {}
         self._ended: list[Ending] = []
 
@@ -93,7 +93,7 @@ class Intake:
         return self._may_end_meetings() or self._has_untold_endings(now)
 
     def next_batch(self, check_ins: Sequence[CheckIn], now: float = -inf) -> dict[int, Batch]:
-        """By detector partition: these check-ins, in the order given, and all else that came since the last.
+        """By detector shard: these check-ins, in the order given, and all else that came since the last.
 
         `now` is the clock's time, if no more check-ins are waiting.
         """
@@ -111,12 +111,12 @@ class Intake:
         watermark = max(state.clock.time - state.lateness_s, state.least_watermark)
         if events:
             parts.setdefault(0, Batch(watermark=watermark)).events = events
-        # A partition without check-ins still hears of erasures, and of time passing, which ends its meetings.
-        for partition, told in state.watermarks.items():
+        # A shard without check-ins still hears of erasures, and of time passing, which ends its meetings.
+        for shard, told in state.watermarks.items():
             if self._erased or is_tick or watermark > told + QUIET_AREA_TICK_S:
-                parts.setdefault(partition, Batch(watermark=watermark))
-        for partition, part in parts.items():
-            state.watermarks[partition] = part.watermark = watermark
+                parts.setdefault(shard, Batch(watermark=watermark))
+        for shard, part in parts.items():
+            state.watermarks[shard] = part.watermark = watermark
             part.erased, part.ends_before = list(self._erased), self._ends_before if is_tick else -inf
         self._erased, self._ended = {}, []
         if columns:
@@ -162,10 +162,10 @@ class Intake:
         check_ins.watermark = np.maximum(stream_times - state.lateness_s, state.least_watermark).tolist()
         state.reached = max(reached, max(times))
         parts = {}
-        for partition, indices in by_partition(range(len(users)), check_ins.area, self._partitions).items():
+        for shard, indices in by_shard(range(len(users)), check_ins.area, self._shards).items():
             part = Batch(watermark=check_ins.watermark[-1], reached=reached, check_ins=check_ins, friend_lists=lists)
             if len(indices) < len(users):
                 part.check_ins = check_ins.take(indices)
                 part.friend_lists = {user: lists[user] for user in part.check_ins.user_id}
-            parts[partition] = part
+            parts[shard] = part
         return parts

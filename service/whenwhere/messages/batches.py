@@ -1,5 +1,6 @@
-"""What one stage hands to the next. The intake cuts the stream into batches, and each partition gets its part."""
+"""What one stage hands to the next. The intake cuts the stream into batches, and each shard gets its part."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from math import inf
@@ -12,6 +13,8 @@ import msgspec
 from whenwhere.messages.friend_lists import FriendList
 from whenwhere.messages.inputs import CheckIn
 
+SHARDS = 48
+"""The groups that people and areas fall into. Stored state depends on this number."""
 EVENTS_PER_CHECK_IN = 1 << 20
 
 
@@ -57,6 +60,8 @@ class Joined(msgspec.Struct, array_like=True, tag=0, kw_only=True):
     public: bool
     """Whether their own place is."""
     size: int
+    friend_count: int
+    """As of their own check-in. The stored friend lists may have run ahead, and the time forecast must not."""
     present: list[str]
     hotspots: bytes
     reached: float
@@ -92,7 +97,7 @@ class Event(msgspec.Struct, array_like=True, gc=False):
 
 
 class Batch(msgspec.Struct, kw_only=True):
-    """From the intake to one detector partition."""
+    """From the intake to one detector shard."""
 
     watermark: float
     """Check-ins from before it are too late to make a meeting."""
@@ -105,7 +110,7 @@ class Batch(msgspec.Struct, kw_only=True):
     check_ins: CheckIns = msgspec.field(default_factory=CheckIns)
     friend_lists: dict[str, FriendList] = msgspec.field(default_factory=dict)
     events: list[Event] = msgspec.field(default_factory=list)
-    """Those of the intake's own, for one partition to pass on."""
+    """Those of the intake's own, for one shard to pass on."""
 
 
 _T = TypeVar("_T")
@@ -116,13 +121,13 @@ def in_order(parts: Iterable[list[Event]]) -> list[Event]:
     return sorted(chain.from_iterable(parts), key=attrgetter("order"))
 
 
-def partition_of(key: str, partitions: int) -> int:
-    return crc32(key.encode()) % partitions
+def shard_of(key: str) -> int:
+    return crc32(key.encode()) % SHARDS
 
 
-def by_partition(items: Iterable[_T], keys: Iterable[str], partitions: int) -> dict[int, list[_T]]:
-    """The items, in order, by the partition of each one's key."""
-    parts: list[list[_T]] = [[] for _ in range(partitions)]
+def by_shard(items: Iterable[_T], keys: Iterable[str], shards: int = SHARDS) -> dict[int, list[_T]]:
+    """The items, in order, by the shard of each one's key."""
+    parts: defaultdict[int, list[_T]] = defaultdict(list)
     for item, checksum in zip(items, map(crc32, map(str.encode, keys)), strict=True):
-        parts[checksum % partitions].append(item)
-    return {partition: own for partition, own in enumerate(parts) if own}
+        parts[checksum % shards].append(item)
+    return dict(parts)

@@ -94,6 +94,7 @@ class JoinedLists(NamedTuple):
     id_starts: Ints
     id_ends: Ints
     span_starts: Ints
+    entries: Ints
 
     @classmethod
     def of(cls, lists: Mapping[str, FriendList], users: Iterable[str]) -> "JoinedLists":
@@ -101,8 +102,9 @@ class JoinedLists(NamedTuple):
         numbers = np.fromiter(map(dict(zip(lists, range(len(lists)), strict=True)).__getitem__, users), np.int64)
         id_bounds, span_bounds = np.cumsum([0, *map(len, ids)]), np.cumsum([0, *map(len, spans)]) // SPAN.itemsize
         span_starts = np.where(np.diff(span_bounds), span_bounds[:-1], _UNDATED)
+        entries = np.array([packed.count(END_OF_ID) for packed in ids], np.int64)
         joined = np.frombuffer(b"".join(ids), np.uint8), np.frombuffer(b"".join(spans), SPAN)
-        return cls(*joined, id_bounds[numbers], id_bounds[numbers + 1], span_starts[numbers])
+        return cls(*joined, id_bounds[numbers], id_bounds[numbers + 1], span_starts[numbers], entries[numbers])
 
 
 @register_jitable(**LEAN)
@@ -112,3 +114,11 @@ def holds_at(lists: JoinedLists, check_in: int, entry: int, time: float) -> bool
         return True
     span = lists.spans[lists.span_starts[check_in] + entry]
     return bool(span["start"] <= time < span["end"])
+
+
+@register_jitable(**LEAN)
+def count_at(lists: JoinedLists, check_in: int, time: float) -> int:
+    count: int = lists.entries[check_in]
+    for entry in range(count * (lists.span_starts[check_in] != _UNDATED)):
+        count -= not holds_at(lists, check_in, entry, time)
+    return count

@@ -33,7 +33,7 @@ class Replay:
         weights = load_weights(settings.weights)
         self.places = places_of(settings)
         self._intake = Intake(settings, self.places, nothing_stored, IntakeState(), Endings())
-        self._detector = Detector(settings, self.places, nothing_stored)
+        self._detector = Detector(settings, self.places)
         self._predictor = Predictor(settings, self.places, weights, model or make_model(settings, weights))
         self.state = self._predictor.people(NobodyStored())
         self._lookups = Lookups(self._intake.graph.lists, self._intake.visitors.withdrawn)

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whenwhere.forecast.company.ties import met
+from whenwhere.forecast.company.ties import Companions, met
 from whenwhere.forecast.history import MEETING, meeting_record
 from whenwhere.forecast.model import MIN_GAP_H, Model, Situation
 from whenwhere.messages.batches import FriendLost, Joined
 from whenwhere.places.hotspots import HOTSPOT
 from whenwhere.places.local_time import hour_of_week, zone_of
 from whenwhere.predictor.lookups import Lookups
-from whenwhere.predictor.people import People, Person
+from whenwhere.predictor.people import Memory, People, Person
 
 
 class Occasion(NamedTuple):
@@ -37,12 +37,10 @@ def join(user: str, joined: Joined, lookups: Lookups, people: People, model: Mod
     for friend in joined.present:
         met(memory.companions, friend, memory.seq)
     # A late check-in does not bring back a friend, or a place, that the stream has since lost.
-    friend_count, now = len(friends), max(joined.at, joined.reached)
-    if now > joined.at:
+    if (now := max(joined.at, joined.reached)) > joined.at:
         friends = sorted(set(friends).intersection(lookups.friends(user, now)))
-    for former in memory.companions.keys() - friends:
-        del memory.companions[former]
-    memory.drew_on = model.choose_friends(friends, memory.companions)
+    companions = _ties_with(friends, memory)
+    memory.drew_on = model.choose_friends(friends, companions)
 
     zone = zone_of(joined.own_place)
     people.logs[user] += meeting_record(joined.own_place, at, joined.size, joined.public, hour_of_week(at, zone))
@@ -57,8 +55,8 @@ def join(user: str, joined: Joined, lookups: Lookups, people: People, model: Mod
         size=joined.size,
         history=people.history(user),
         present=joined.present,
-        companions=memory.companions.copy(),
-        friend_count=friend_count,
+        companions=companions,
+        friend_count=joined.friend_count,
         friends=people.tails(memory.drew_on),
         hotspots=np.frombuffer(joined.hotspots, HOTSPOT),
         withdrawn_among=partial(lookups.withdrawn_among, now),
@@ -79,8 +77,7 @@ def lose_friend(user: str, lost: FriendLost, lookups: Lookups, people: People, m
     meetings = history[history["flags"] & MEETING != 0]
     if (lost.friend in friends and not lost.erased) or not len(meetings):
         return None
-    # The stored ties are left alone, so that no revision changes what is predicted at a later meeting.
-    companions = {friend: tie for friend, tie in memory.companions.items() if friend in friends}
+    companions = _ties_with(friends, memory)
     memory.revision, memory.as_of, memory.drew_on = memory.revision + 1, now, model.choose_friends(friends, companions)
     place = int(history[-1]["place"])
     situation = Situation(
@@ -101,3 +98,9 @@ def lose_friend(user: str, lost: FriendLost, lookups: Lookups, people: People, m
         withdrawn_among=partial(lookups.withdrawn_among, now),
     )
     return Occasion(person, situation, memory.seq, memory.revision, memory.meeting_id, memory.at)
+
+
+def _ties_with(friends: list[str], memory: Memory) -> Companions:
+    """Those with former friends stay stored: the friend list may have run ahead, which must leave no lasting trace."""
+    present = memory.companions.keys() & friends
+    return {friend: tie for friend, tie in memory.companions.items() if friend in present}

@@ -1,6 +1,6 @@
 """Keeps each person's history, and predicts their next meeting whenever they join one."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -27,7 +27,8 @@ _PREDICTED_TOGETHER = 32
 class Predicted:
     messages: list[tuple[str, Prediction | None]] = field(default_factory=list)
     """By user id, in order. None is the tombstone of an erased person."""
-    counts: Counter[str] = field(default_factory=Counter)
+    counts: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """By user id."""
 
 
 def make_model(settings: ModelSettings, weights: Weights) -> Model:
@@ -113,7 +114,7 @@ class Predictor:
 
     def _predict(self, pending: list[Occasion], people: People, lookups: Lookups, out: Predicted) -> None:
         """Empties `pending`. Each step is taken for all before the next, which keeps its code in the CPU's cache."""
-        forecasts = [self._forecast(occasion, out.counts) for occasion in pending]
+        forecasts = [self._forecast(occasion, out.counts[occasion.situation.user_id]) for occasion in pending]
         measures = [self._measure(one.situation.user_id, one.situation.history, people) for one in pending]
         lookups.withdrawn.load(chain.from_iterable(forecast.places.tolist() for forecast in forecasts))
         for occasion, forecast, predictability in zip(pending, forecasts, measures, strict=True):
@@ -134,7 +135,7 @@ class Predictor:
                 "predictability": predictability,
             }
             out.messages.append((occasion.situation.user_id, identified(prediction, self.generation)))
-            out.counts["revisions" if occasion.revision else "predictions"] += 1
+            out.counts[occasion.situation.user_id]["revisions" if occasion.revision else "predictions"] += 1
         pending.clear()
 
     def _forecast(self, occasion: Occasion, counts: Counter[str]) -> Forecast:

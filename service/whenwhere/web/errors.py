@@ -3,7 +3,6 @@
 import traceback
 from pathlib import Path
 
-import redis
 import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -11,6 +10,7 @@ from pydantic import ValidationError
 from typing_extensions import TypedDict
 
 from whenwhere.errors import UserError
+from whenwhere.runtime.storage.connection import REDIS_ERRORS
 from whenwhere.web.queries.person import UnknownPerson
 
 _log = structlog.get_logger()
@@ -41,7 +41,7 @@ async def explain_errors(request: web.Request, handler: Handler) -> web.StreamRe
         return _problem(400, ": ".join([*map(str, first["loc"]), first["msg"]]))
     except UserError as error:
         return _problem(404 if isinstance(error, UnknownPerson) else 400, str(error))
-    except redis.RedisError:
+    except REDIS_ERRORS:
         return _problem(503, "This worker cannot read Redis just now.")
     except Exception as error:
         # Its text could quote a person's data.

@@ -26,13 +26,17 @@ runpy.run_module("whenwhere", run_name="__main__")
 """
 
 
+def format_1_count(service, name):
+    return int(service.redis.hget(f"{service.key_prefix}:state:counts", name) or 0)
+
+
 def format_1_is_done(service, check_ins):
     parcels = [
         f"{service.key_prefix}:state:{kind}:{stage}"
         for kind in ("parcels", "outbox")
         for stage in ("detect", "predict")
     ]
-    return service.store.counts()["check_ins"] == check_ins and not service.redis.exists(*parcels)
+    return format_1_count(service, "check_ins") == check_ins and not service.redis.exists(*parcels)
 
 
 def stop(worker):
@@ -74,12 +78,17 @@ def test_a_service_carries_on_as_if_it_had_always_run_this_version(service, form
     for stage, start, end in ("_", *cuts[:2]), ("detector_stage.DetectorStage.step", *cuts[1:]):
         service.pour(check_ins[start:end])
         old = service.start_worker([*format_1_command[:3], "-c", STALLED.format(stage)])
-        wait_until(lambda end=end: service.store.counts()["check_ins"] == end, "the released worker")
+        wait_until(lambda end=end: format_1_count(service, "check_ins") == end, "the released worker")
         if stage == "_":
             wait_until(lambda: not service.redis.exists(f"{service.key_prefix}:state:parcels:detect"), "its detector")
         stop(old)
     assert all(service.redis.hlen(f"{service.key_prefix}:state:parcels:{stage}") for stage in ("detect", "predict"))
-    expiry = {key: service.redis.pexpiretime(key) for key in service.redis.keys(f"{service.key_prefix}:*{{*}}")}
+    keys, expiry = service.store.keys, {}
+    for key in service.keys("*{*}"):
+        user = key.decode().partition("{")[2][:-1]
+        has_met = service.redis.type(key) == b"hash" and service.redis.hexists(key, "memory")
+        heirs = [keys.log(user)] if b":history:" in key else [key, *[keys.person(user)] * has_met]
+        expiry |= dict.fromkeys(heirs, service.redis.pexpiretime(key))
 
     if interrupted:
         interrupt_each_step(service)
@@ -118,7 +127,7 @@ def test_what_the_released_version_gave_away_is_taken_back(service, format_1_com
     wait_until(lambda: format_1_is_done(service, 10), "the released worker")
     service.pour([], [("me", "ex", False)])
     service.produce("erasures", [{"user_id": "gone"}])
-    wait_until(lambda: service.store.counts()["erasures"] and format_1_is_done(service, 10), "the erasure")
+    wait_until(lambda: format_1_count(service, "erasures") and format_1_is_done(service, 10), "the erasure")
     stop(old)
     before = dict(service.records("predictions"))["me"]
     assert {one["place_id"] for one in before["where"]} == {"café", "home"}

@@ -9,41 +9,35 @@ from whenwhere.settings import ServerSettings
 
 @pytest.fixture
 def store(redis_server):
-    return Store(ServerSettings(redis=redis_server.url, key_prefix=uuid.uuid4().hex))
+    store = Store(ServerSettings(redis=redis_server.url, key_prefix=uuid.uuid4().hex))
+    store.redis.hset(store.keys.meta, "first_offsets", '{"detect": [0, 0], "predict": [0, 0]}')
+    return store
 
 
-def counting(store, consumed=()):
-    changes = Changes(store)
+def counting(store, shard):
+    changes = Changes(store.keys, shard)
     changes.counts["check_ins"] += 1
-    changes.consumed += consumed
-    return changes
+    changes.write({"stays": {"slot": b"stay"}})
+    return {shard: changes}
 
 
-def test_claiming_one_partition_fences_its_owner_from_all_and_nobody_else(store):
-    old, other = Lease(store, "detect", frozenset({0, 1})), Lease(store, "predict", frozenset({1}))
-    new = Lease(store, "detect", frozenset({1}))
+def test_claiming_a_partition_fences_its_owner_and_nobody_else(store):
+    old, other = Lease(store, "detect", {0, 1}), Lease(store, "predict", {1})
+    new = Lease(store, "detect", {1})
     with pytest.raises(Fenced):
-        old.commit(counting(store))
-    new.commit(counting(store))
-    other.commit(counting(store))
+        old.commit(counting(store, 3))
+    assert not store.read_all("stays", 3)
+    new.commit(counting(store, 1))
+    other.commit(counting(store, 1))
     assert store.counts()["check_ins"] == 2
 
 
 def test_owner_is_fenced_when_redis_loses_its_last_commit(store):
-    lease = Lease(store, "detect", frozenset({0}))
-    snapshot = store.redis.dump(store.keys.owners)
-    lease.commit(counting(store))
+    lease, head = Lease(store, "detect", {0}), store.keys.head("detect", 2)
+    snapshot = store.redis.get(head)
+    lease.commit(counting(store, 2))
     lease.check()
-    store.redis.restore(store.keys.owners, 0, snapshot, replace=True)
-    with pytest.raises(Fenced):
-        lease.check()
-
-
-def test_owner_is_fenced_when_redis_loses_a_parcel_that_its_batch_was_made_from(store):
-    lease, parcels = Lease(store, "predict", frozenset({0})), store.keys.table("parcels:predict")
-    store.redis.hset(parcels, "older", "events")
-    with pytest.raises(Fenced):
-        lease.commit(counting(store, ["older", "newer"]))
-    assert not store.counts()
-    lease.commit(counting(store, ["older"]))
-    assert store.counts()["check_ins"] == 1
+    store.redis.set(head, snapshot)
+    for attempt in lease.check, lambda: lease.commit(counting(store, 2)):
+        with pytest.raises(Fenced):
+            attempt()

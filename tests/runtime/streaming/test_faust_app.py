@@ -7,8 +7,11 @@ from contextlib import aclosing, asynccontextmanager
 
 import faust
 import pytest
+from aiokafka.consumer.fetcher import Fetcher
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import InvalidSessionTimeoutError
+from faust.tables.recovery import Recovery
+from faust.transport.consumer import Consumer
 from faust.transport.drivers import aiokafka as driver
 
 from whenwhere.runtime.streaming import faust_app
@@ -22,8 +25,14 @@ from whenwhere.settings import WorkerSettings
 class IdleStage:
     name = "idle"
 
-    def __init__(self):
-        self.woken, self.serving = asyncio.Event(), asyncio.Event()
+    def __init__(self, topic):
+        self.topic, self.serving, self.received = topic, asyncio.Event(), asyncio.Queue()
+
+    def receive(self, *record):
+        self.received.put_nowait(record)
+
+    async def follow(self):
+        pass
 
     async def serve(self):
         self.serving.set()
@@ -40,8 +49,8 @@ async def running_app(kafka, **options):
     async with asyncio.timeout(120):
         async with open_admin(settings) as admin:
             await ensure_topics(admin, settings, *Topics(settings).all)
-        stage = IdleStage()
-        app = make_app(settings, {Topics(settings).detect: stage}, asyncio.create_task)
+        stage = IdleStage(Topics(settings).detect)
+        app = make_app(settings, [stage], asyncio.create_task)
         starting = asyncio.create_task(app.start())
         try:
             yield settings, app, stage
@@ -64,23 +73,30 @@ def test_faust_still_calls_the_methods_that_are_overridden(name):
     assert f"self.{name}(" in inspect.getsource(faust.App)
 
 
+def test_faust_still_seeks_and_drops_records_where_that_is_overridden():
+    assert "consumer.perform_seek" in inspect.getsource(Recovery)
+    assert "self._read_offset.__getitem__" in inspect.getsource(Consumer._drain_messages)
+    assert "self._fetch_max_wait_ms" in inspect.getsource(Fetcher._get_actions_per_node)
+
+
 def test_faust_still_never_checks_the_coordinator_for_errors():
     assert "check_errors" not in inspect.getsource(driver)
 
 
-def test_agent_runs_its_stage_and_wakes_it_at_a_notice_with_no_folder_or_producer(kafka, tmp_path, monkeypatch):
+def test_agent_runs_its_stage_and_hands_it_records_from_any_offset_with_no_folder_or_producer(
+    kafka, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
 
     async def scenario():
         async with running_app(kafka) as (settings, app, stage), aclosing(Sender(settings)) as sender:
-
-            async def notice_arrives():
-                # Notices sent before the agent has found the topic's end are skipped.
-                await sender.send([(Topics(settings).detect, 0, None, b"{}")])
-                return stage.woken.is_set()
-
+            await sender.send((stage.topic, 0, None, value) for value in (b"a", b"b", b"c"))
             await stage.serving.wait()
-            await until(notice_arrives)
+            await until(app.in_group)
+            for start in 1, 2, 0:
+                await app.follow(stage.topic, {0: start}, set())
+                for offset in range(start, 3):
+                    assert await stage.received.get() == (0, offset, b"abc"[offset : offset + 1])
             assert not app.producer.started
             assert app.consumer._thread._thread.daemon
             assert not app.topics.acks_enabled_for(Topics(settings).detect)

@@ -89,7 +89,7 @@ def test_repeats_late_uploads_and_old_history_in_the_live_stream(service):
     service.wait_done()
     assert sorted(prediction["user_id"] for prediction in service.messages("predictions")) == ["a", "b"]
     assert service.store.counts()["late_check_ins"] == len(history) + 1
-    wait_until(lambda: not service.redis.keys(f"{service.key_prefix}:state:stale:*"), "predictability")
+    wait_until(lambda: not service.keys("state:*:stale"), "predictability")
     assert [service.person(user)["predictability"]["visits"] for user in ("b", "old")] == [1, len(history)]
 
 

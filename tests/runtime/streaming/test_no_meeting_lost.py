@@ -116,7 +116,7 @@ def test_the_meeting_of_the_only_two_users_ends_on_a_quiet_stream(service):
     service.produce("friendships", [friendship_message("a", "b")])
     live(service, "ab")
     wait_until(lambda: [one["status"] for one in service.messages("meetings")] == ["started", "ended"], "the end", 30)
-    wait_until(lambda: not service.redis.keys(f"{service.key_prefix}:state:meetings:*"), "it to be dropped", 10)
+    wait_until(lambda: not service.keys("state:*:meetings"), "it to be dropped", 10)
 
 
 def test_live_check_ins_do_not_wait_for_the_whole_of_an_import_of_friendships(service):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from whenwhere.runtime.client.publisher import open_publisher
-from whenwhere.runtime.storage.parcels import DETECT, PREDICT, waiting
+from whenwhere.runtime.storage.keys import INTAKE
 from whenwhere.runtime.storage.progress import Progress
 from whenwhere.runtime.storage.store import Store, open_store
 from whenwhere.runtime.streaming.topics import Topics
@@ -27,15 +27,8 @@ async def erase(settings: PublisherSettings, user: str, wait_s: float) -> bool:
 
 
 def _until_applied(store: Store, partition: tuple[str, int], offset: int) -> Iterator[None]:
-    while (progress := Progress.load(store)).offsets.get(partition, 0) <= offset:
+    while Progress.load(store).offsets.get(partition, 0) <= offset:
         yield
-    while waiting(store).rounds_done(progress.rounds) < progress.rounds:
+    [intake] = store.heads(INTAKE)
+    while store.batches_done() < intake.batch:
         yield
-    # The tombstone and the friends' revisions have been sent once the present outboxes have all been replaced.
-    unsent = _outboxes(store)
-    while unsent := unsent & _outboxes(store):
-        yield
-
-
-def _outboxes(store: Store) -> set[bytes]:
-    return {box for stage in (DETECT, PREDICT) for box in store.read_all(f"outbox:{stage}").values()}

@@ -2,10 +2,10 @@
 
 from collections.abc import AsyncIterator, Iterable
 from contextlib import aclosing, asynccontextmanager
+from zlib import crc32
 
 import msgspec
 
-from whenwhere.messages.batches import partition_of
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.runtime.streaming.connection import open_admin
 from whenwhere.runtime.streaming.sender import Sender
@@ -28,7 +28,12 @@ class Publisher:
         """A pair's messages share a partition, so they keep their order."""
         topic = self._topics.friendships
         await self._sender.send(
-            (topic, partition_of(min(one.user_id, one.friend_id), self._partitions[topic]), None, _json(one.message()))
+            (
+                topic,
+                crc32(min(one.user_id, one.friend_id).encode()) % self._partitions[topic],
+                None,
+                _json(one.message()),
+            )
             for one in friendships
         )
 

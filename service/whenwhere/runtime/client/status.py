@@ -13,7 +13,7 @@ from whenwhere.errors import UserError
 from whenwhere.messages.inputs import CAUSES
 from whenwhere.messages.outputs import iso
 from whenwhere.predictor.scoring import accuracy
-from whenwhere.runtime.storage.parcels import waiting
+from whenwhere.runtime.storage.keys import INTAKE
 from whenwhere.runtime.storage.progress import Progress
 from whenwhere.runtime.storage.store import Store
 from whenwhere.runtime.streaming.connection import new_consumer
@@ -29,7 +29,7 @@ class Status(TypedDict):
     lag: dict[str, int]
     """Messages of each input topic that the intake has not taken in."""
     rounds_waiting: int
-    """Rounds that it has taken in and a later stage has yet to finish."""
+    """Batches that it has taken in and a later stage has yet to finish."""
     counts: dict[str, int]
     rejected: dict[str, int]
     accuracy: dict[str, float]
@@ -62,11 +62,11 @@ def read_status(store: Store, spans: dict[TopicPartition, Span]) -> Status:
     return {
         "stream_time": iso(stream_time) if isfinite(stream_time) else None,
         "lag": lag,
-        "rounds_waiting": progress.rounds - waiting(store).rounds_done(progress.rounds),
+        "rounds_waiting": max(store.heads(INTAKE)[0].batch - store.batches_done(), 0),
         "counts": {name: counts[name] for name in _COUNTS},
         "rejected": {cause: counts[f"rejected_{cause}"] for cause in CAUSES if counts[f"rejected_{cause}"]},
         "accuracy": {name: round(value, 4) for name, value in accuracy(counts).items()},
-        "last_late": iso(counts["last_late_at"]) if counts["last_late_at"] else None,
+        "last_late": iso(round(float(late))) if (late := store.redis.hget(store.keys.meta, "last_late")) else None,
     }
 
 

@@ -1,17 +1,20 @@
-"""Format 1's open meetings, and the work that was between its stages."""
+"""The work that was between format 1's stages, in Redis. It becomes the first batches in Kafka."""
 
+import time
+from collections import defaultdict
 from contextlib import aclosing
+from itertools import chain
+from math import inf
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from whenwhere.detector.detector import meetings_table
+from whenwhere.detector.detector import STAYS_TABLE
 from whenwhere.forecast.history import MEETING, RECORD
-from whenwhere.intake.endings import Ending, Endings
-from whenwhere.intake.friend_graph import FriendGraph
 from whenwhere.messages.batches import (
     EVENTS_PER_CHECK_IN,
+    SHARDS,
     Accompanied,
     Batch,
     CheckIns,
@@ -19,72 +22,111 @@ from whenwhere.messages.batches import (
     Event,
     FriendLost,
     Joined,
+    by_shard,
+    in_order,
+    shard_of,
 )
 from whenwhere.messages.friend_lists import FriendLists
 from whenwhere.runtime.migration.work import Work
-from whenwhere.runtime.storage.paging import partition_tables
-from whenwhere.runtime.storage.parcels import DETECT, PREDICT, Ticket, fetch, stored, waiting
+from whenwhere.runtime.storage.keys import DETECT, INTAKE, PREDICT
+from whenwhere.runtime.storage.meta import first_offsets
 from whenwhere.runtime.storage.progress import Progress, Stretch
+from whenwhere.runtime.storage.store import Head
 from whenwhere.runtime.streaming.connection import open_admin
+from whenwhere.runtime.streaming.intake_stage import to_detectors
+from whenwhere.runtime.streaming.pieces import Label
 from whenwhere.runtime.streaming.sender import Message, Sender
+from whenwhere.runtime.streaming.topics import Topics, end_offsets, ensure_topics
 
 _encode, _decode = msgspec.msgpack.encode, msgspec.msgpack.decode
-_MEETING_PUBLIC = 7
-"""The place in a stored meeting of a flag that format 2 does without."""
+_CONVERTED = "converted:batches"
 
 
 async def send_outboxes(work: Work) -> None:
     async with open_admin(work.settings), aclosing(Sender(work.settings)) as sender:
-        for table in (f"outbox:{stage}" for stage in ("intake", DETECT, PREDICT)):
-            for box in work.store.read_all(table).values():
+        for table in work.old_tables("outbox:"):
+            for box in work.read_old(table).values():
                 await sender.send(_decode(box, type=list[Message]))
-            work.at_end.delete(work.store.keys.table(table))
+    work.drop_old("outbox:")
 
 
 async def convert_in_flight(work: Work) -> None:
     store, reached = work.store, Progress.load(work.store).state.reached
-    for table in partition_tables(store, meetings_table):
-        meetings = {key: _decode(meeting) for key, meeting in store.read_all(table).items()}
-        for fields in meetings.values():
-            del fields[_MEETING_PUBLIC]
-        work.write({table: {key: _encode(fields) for key, fields in meetings.items()}}, work.at_end)
-
-    endings, graph = Endings(), FriendGraph(store.read)
-    for users in work.fields("friendships"):
-        logs = graph.logs(users)
-        graph.rewrite(users)
-        pairs = ((user, friend, own) for user, log in logs.items() for friend, own in log.items() if user < friend)
-        ends = (Ending(one.time, user, friend) for user, friend, own in pairs for one in own if not one.active)
-        endings.add([ending for ending in ends if ending.time > reached])
-        work.write(graph.flush())
-    work.write(endings.flush(), work.at_end)
-
-    detect, predict = waiting(store)
-    batches = {ticket: _encode(_batch(work, ticket, reached)) for ticket in detect}
-    work.write(stored(DETECT, batches), work.at_end)
-    latest: dict[str, int] = {}
-    for ticket in predict:
-        old_events = _parcel(work, PREDICT, ticket)
-        events = [Event(order, user, _what(work, user, old, latest, reached)) for order, user, old in old_events]
-        work.write(stored(PREDICT, {ticket: _encode(events)}), work.at_end)
+    parts, latest = defaultdict[int, list[Batch]](list), dict[str, int]()
+    for number, partition, *_, parcel in _parcels(work, DETECT):
+        parts[number].append(_batch(work, _decode(parcel), partition, reached))
+    for number, *_, parcel in _parcels(work, PREDICT):
+        events = [Event(order, user, _what(work, user, old, latest, reached)) for order, user, old in _decode(parcel)]
+        parts[number].append(Batch(watermark=-inf, events=events))
+    batches = {number: _merged(parts[old]) for number, old in enumerate(sorted(parts), 1)}
+    for number, batch in batches.items():
+        work.at_end.hset(store.keys.format_1_table(_CONVERTED), number, _encode(batch))
+    work.drop_old("parcels:")
 
     if old := store.redis.hget(store.keys.table("intake"), "progress"):
         progress = _decode(old)
-        progress["state"]["watermarks"] = progress["state"].pop("horizons")
+        areas = (area for batch in batches.values() for area in batch.check_ins.area)
+        in_use = {
+            0,
+            *map(shard_of, areas),
+            *(one for one in range(SHARDS) if store.redis.exists(store.keys.table(STAYS_TABLE, one))),
+        }
+        progress["state"]["watermarks"] = dict.fromkeys(in_use, min(progress["state"].pop("horizons").values()))
         # Format 1 had taken nothing from beyond its offsets.
         read = {tp: end for tp, end in progress["validated"].items() if end > progress["offsets"].get(tp, end)}
         progress["waiting"] = {tp: [Stretch(progress["offsets"][tp], end)] for tp, end in read.items()}
         work.write({"intake": {"progress": _encode(progress)}}, work.at_end)
 
 
-def _parcel(work: Work, stage: str, ticket: Ticket) -> Any:
-    return _decode(fetch(work.store, stage, [ticket])[0] or b"")
+def converted(work: Work) -> list[Batch]:
+    stored = work.read_old(_CONVERTED)
+    return [_decode(stored[number], type=Batch) for number in sorted(stored, key=int)]
 
 
-def _batch(work: Work, ticket: Ticket, reached: float) -> Batch:
-    watermark, (times, users, lats, lons, venues, areas), positions, _, watermarks, _, erased = _parcel(
-        work, DETECT, ticket
+async def send_in_flight(work: Work) -> None:
+    """If it is repeated, the detectors know the batches by their numbers."""
+    settings, store, topics = work.settings, work.store, Topics(work.settings)
+    async with open_admin(settings) as admin, aclosing(Sender(settings)) as sender:
+        ends = await end_offsets(settings, await ensure_topics(admin, settings, *topics.all), topics.of_stage)
+        store.redis.hsetnx(store.keys.meta, "first_offsets", msgspec.json.encode(ends))
+        first, batches = first_offsets(store.redis, store.keys), converted(work)
+        in_use, partitions = Progress.load(store).state.watermarks, {one: len(first[one]) for one in (DETECT, PREDICT)}
+        for number, batch in enumerate(batches, 1):
+            areas = by_shard(range(len(batch.check_ins)), batch.check_ins.area)
+            parts = {shard: _part(batch, areas.get(shard, []), shard) for shard in sorted(in_use)}
+            label = Label(number, int(time.time() * 1000), len(parts), partitions)
+            await sender.send(to_detectors(topics.detect, parts, label))
+    counts = {name.decode(): int(count) for name, count in work.read_old("counts").items()}
+    work.at_end.set(store.keys.head(INTAKE, 0), _encode(Head(0, first[INTAKE][0], len(batches), counts=counts)))
+    work.drop_old("counts", _CONVERTED)
+
+
+def _parcels(work: Work, stage: str) -> list[Any]:
+    """Each after its name: its batch's number, its partition, and the partition that made it."""
+    return sorted((*map(int, name.split()), parcel) for name, parcel in work.read_old(f"parcels:{stage}").items())
+
+
+def _merged(parts: list[Batch]) -> Batch:
+    """What the detectors had done already goes through them as events, which they pass on."""
+    columns = zip(*(msgspec.structs.astuple(part.check_ins) for part in parts), strict=True)
+    check_ins = CheckIns(*(list(chain.from_iterable(column)) for column in columns))
+    return Batch(
+        watermark=max(part.watermark for part in parts),
+        erased=sorted({user for part in parts for user in part.erased}),
+        check_ins=check_ins.take(np.argsort(check_ins.order).tolist()),
+        friend_lists={user: friends for part in parts for user, friends in part.friend_lists.items()},
+        events=in_order(part.events for part in parts),
     )
+
+
+def _part(batch: Batch, indices: list[int], shard: int) -> Batch:
+    check_ins = batch.check_ins.take(indices)
+    lists = {user: batch.friend_lists[user] for user in check_ins.user_id}
+    return msgspec.structs.replace(batch, check_ins=check_ins, friend_lists=lists, events=[] if shard else batch.events)
+
+
+def _batch(work: Work, parcel: Any, partition: int, reached: float) -> Batch:
+    watermark, (times, users, lats, lons, venues, areas), positions, _, watermarks, _, erased = parcel
     check_ins = CheckIns(
         time=times, user_id=users, lat=lats, lon=lons, venue_id=venues, area=areas, watermark=watermarks
     )
@@ -96,7 +138,7 @@ def _batch(work: Work, ticket: Ticket, reached: float) -> Batch:
         check_ins=check_ins,
         friend_lists=FriendLists(work.store.read).of(users),
     )
-    for user, friends in erased.items() if ticket.partition == 0 else ():
+    for user, friends in erased.items() if partition == 0 else ():
         batch.events += [
             Event(-1, user, Erased()),
             *(Event(-1, one, FriendLost(user, reached, True)) for one in friends),
@@ -115,7 +157,7 @@ def _what(
             return record.tobytes()
         case [0, meeting_id, at, start, place, _, size, present, _]:
             if user not in latest:
-                history = work.store.log(user)
+                history = work.stored.log(user)
                 latest[user] = int(np.append(place, history["place"][history["flags"] & MEETING == 0])[-1])
             return Joined(
                 meeting_id=meeting_id,
@@ -125,6 +167,7 @@ def _what(
                 own_place=latest[user],
                 public=False,
                 size=size,
+                friend_count=len(FriendLists(work.store.read)[user].at(at)),
                 present=present,
                 hotspots=b"",
                 reached=at,

@@ -9,16 +9,18 @@ import numpy as np
 
 from whenwhere.common.arrays import Records
 from whenwhere.forecast.history import MEETING, PUBLIC, RECORD
+from whenwhere.forecast.model import Filter
 from whenwhere.forecast.weights import load_weights
 from whenwhere.forecast.where.discretion import usable
 from whenwhere.messages.friend_lists import FriendLists
 from whenwhere.messages.outputs import Prediction, identified
 from whenwhere.places.hotspots import HOTSPOT
 from whenwhere.places.visitors import Visitors
-from whenwhere.predictor.people import Memory
+from whenwhere.predictor.people import Memory, Person
 from whenwhere.predictor.predictor import make_model
 from whenwhere.runtime.client.last_records import last_records
 from whenwhere.runtime.migration.work import Work
+from whenwhere.runtime.storage.people import StoredPerson
 from whenwhere.runtime.storage.progress import Progress
 from whenwhere.runtime.streaming.connection import open_admin
 from whenwhere.runtime.streaming.sender import Message, Sender
@@ -31,11 +33,11 @@ async def convert_histories(work: Work) -> None:
     store, visitors = work.store, Visitors(work.store.read, work.settings.min_visitors)
     for users in work.people():
         with store.redis.pipeline() as pipeline:
-            for user, log in zip(users, store.histories(users), strict=True):
+            for user, log in zip(users, work.stored.histories(users), strict=True):
                 records = np.frombuffer(log, RECORD).copy()
                 _move_meetings_to_own_places(records, visitors)
                 records["flags"] = records["flags"] & MEETING | PUBLIC * visitors.judge(records["place"])
-                pipeline.set(store.keys.history(user), records.tobytes(), xx=True, keepttl=True)
+                pipeline.set(store.keys.log(user), records.tobytes(), xx=True, keepttl=True)
             work.write(visitors.flush(), pipeline)
             pipeline.execute()
 
@@ -58,17 +60,24 @@ async def convert_predictions(work: Work) -> None:
         for users in work.people():
             messages: list[Message] = []
             with store.redis.pipeline() as pipeline:
-                for user, person in zip(users, store.people(users), strict=True):
-                    if not (old := store.prediction(user)):
+                keys = list(map(store.keys.user, users))
+                fields = store.run([("HMGET", key, "prediction", "memory", "filter") for key in keys])
+                expiries = store.run([("PEXPIRETIME", key) for key in keys])
+                for user, key, (stored, memory, state), expiry in zip(users, keys, fields, expiries, strict=True):
+                    partition, digest = published.pop(user, (None, None)) if stored else (None, None)
+                    if not memory:
                         continue
-                    partition, digest = published.pop(user, (None, None))
-                    if "id" not in old:
-                        new = cleaner.cleaned(user, old, person.memory)
-                        is_revised = new != old or digest not in (None, _digest(_json(old)))
-                        value = _json(_in_format_2(new, is_revised))
-                        if is_revised and partition is not None:
-                            messages.append((topic, partition, user.encode(), value))
-                        pipeline.hset(store.keys.user(user), "prediction", value, {"memory": _json(person.memory)})
+                    old, memory = msgspec.json.decode(stored), msgspec.json.decode(memory, type=Memory)
+                    new = cleaner.cleaned(user, old, memory)
+                    is_revised = new != old or digest not in (None, _digest(stored))
+                    value = _json(_in_format_2(new, is_revised))
+                    if is_revised and partition is not None:
+                        messages.append((topic, partition, user.encode(), value))
+                    record = StoredPerson.of(Person(memory, msgspec.json.decode(state, type=Filter)), value)
+                    pipeline.set(
+                        store.keys.person(user), msgspec.msgpack.encode(record), pxat=expiry if expiry > 0 else None
+                    )
+                    pipeline.hset(key, "prediction", value).hdel(key, "memory")
                 await sender.send(messages)
                 pipeline.execute()
         await sender.send((topic, partition, user.encode(), None) for user, (partition, _) in published.items())
@@ -76,7 +85,7 @@ async def convert_predictions(work: Work) -> None:
 
 class _Cleaner:
     def __init__(self, work: Work) -> None:
-        self._store = work.store
+        self._store, self._stored = work.store, work.stored
         self._visitors = Visitors(work.store.read, work.settings.min_visitors)
         self._model = make_model(work.settings, load_weights(work.settings.weights))
         self._reached = Progress.load(work.store).state.reached
@@ -97,8 +106,8 @@ class _Cleaner:
         return old | {"where": [place for place, keep in zip(old["where"], kept, strict=True) if keep], "with": company}
 
     def _own_and_friends(self, user: str, friends: list[str]) -> Any:
-        own = self._store.log(user)
-        logs = self._store.histories(friends, self._model.friend_records * RECORD.itemsize)
+        own = self._stored.log(user)
+        logs = self._stored.histories(friends, self._model.friend_records * RECORD.itemsize)
         records = np.frombuffer(b"".join(logs), RECORD)
         ends = np.cumsum([len(log) // RECORD.itemsize for log in logs], dtype=np.int64)
         return np.append(own["place"], records["place"][usable(own, records, ends, np.zeros(0, HOTSPOT))])

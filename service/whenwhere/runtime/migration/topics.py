@@ -7,7 +7,7 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from whenwhere.runtime.migration.work import Work
 from whenwhere.runtime.streaming.connection import open_admin
-from whenwhere.runtime.streaming.topics import Topics, partition_counts, topic_config
+from whenwhere.runtime.streaming.topics import Topics, partition_counts, retention_of, topic_config
 
 _SET_FOR_THE_TOPIC = 1
 _EXPIRING = {"segment.ms": "86400000"}
@@ -17,13 +17,15 @@ _COMPACTED = _EXPIRING | {"cleanup.policy": "compact,delete", "min.compaction.la
 async def update_topics(work: Work) -> None:
     topics = Topics(work.settings)
     async with open_admin(work.settings) as admin:
-        for name in await partition_counts(admin, topics.all):
+        for name in await partition_counts(admin, tuple(name for name in topics.all if name != topics.journal)):
             config = await _own_config(admin, name)
             retention_ms = int(config.pop("retention.ms", 0))
             is_ours = retention_ms and config == (
                 {} if retention_ms < 0 else _COMPACTED if name == topics.predictions else _EXPIRING
             )
-            wanted = topic_config(retention_ms)
+            # These held nothing but notices, for a day.
+            is_internal = name in (topics.detect, topics.predict)
+            wanted = topic_config(retention_of(work.settings) if is_internal else retention_ms)
             if is_ours:
                 [response] = await admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, name, wanted)])
                 if not response.resources[0][0]:

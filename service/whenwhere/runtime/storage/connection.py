@@ -2,21 +2,24 @@
 
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from hashlib import blake2b
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
 import hiredis
 import redis
 from redis.backoff import NoBackoff
+from redis.cluster import RedisCluster
 from redis.connection import parse_url
-from redis.exceptions import NoPermissionError
+from redis.exceptions import NoPermissionError, RedisClusterException
 from redis.retry import Retry
 from redis.sentinel import MasterNotFoundError, Sentinel, SentinelConnectionPool
 
 from whenwhere.errors import UserError
 from whenwhere.settings import ServerSettings
 
+REDIS_ERRORS = redis.RedisError, RedisClusterException
 _SENTINEL = "+sentinel"
 
 
@@ -75,6 +78,27 @@ def _sentinel_pool(url: SplitResult) -> redis.ConnectionPool:
 
 
 @contextmanager
+def whole_cluster(client: Any, settings: ServerSettings) -> Iterator[Any]:
+    """If the client's server is a node of a cluster, a client for all of it. Otherwise the same client."""
+    [info] = _infos(client)
+    try:
+        is_node = info.get("cluster_enabled") if info else client.execute_command("CLUSTER SLOTS")
+    except redis.ResponseError:
+        is_node = False
+    options = _options(settings.redis.get_secret_value()) if is_node else {}
+    if options.pop("db", 0):
+        raise UserError("Redis Cluster has only database 0. Correct --redis (WHENWHERE_REDIS).")
+    with RedisCluster(**options) if is_node else nullcontext(client) as whole:
+        yield whole
+
+
+def reconnect(client: Any) -> None:
+    """After a failover the old connections lead to a replica. A cluster's client finds its way by itself."""
+    if not isinstance(client, RedisCluster):
+        client.connection_pool.disconnect(inuse_connections=False)
+
+
+@contextmanager
 def explaining_redis_errors(client: Any) -> Iterator[None]:
     try:
         yield
@@ -82,7 +106,7 @@ def explaining_redis_errors(client: Any) -> Iterator[None]:
         raise UserError("Redis is full. Raise its maxmemory, or free some.") from None
     except NoPermissionError as error:
         raise UserError(f"Redis refuses a right that is needed ({error}); docs/deployment.md lists them.") from None
-    except redis.RedisError as error:
+    except REDIS_ERRORS as error:
         options, pool = client.get_connection_kwargs(), client.connection_pool
         address = options.get("path") or f"{options.get('host')}:{options.get('port', 6379)}"
         where = (
@@ -96,17 +120,29 @@ def explaining_redis_errors(client: Any) -> Iterator[None]:
 
 
 def check_server(client: Any, settings: ServerSettings) -> None:
+    for info in _infos(client):
+        _check_node(info, settings)
+
+
+def primaries(client: Any) -> bytes:
+    """For a cluster, what tells its present primaries from any that have restarted or been replaced."""
+    if not isinstance(client, RedisCluster):
+        return b""
+    names = [node.name for node in client.get_primaries()] + [str(info.get("run_id")) for info in _infos(client)]
+    return blake2b(" ".join(sorted(names)).encode(), digest_size=8).digest()
+
+
+def _infos(client: Any) -> list[dict[str, Any]]:
+    is_cluster = isinstance(client, RedisCluster)
     try:
-        info = client.info()
+        return [client.info(target_nodes=node) for node in client.get_primaries()] if is_cluster else [client.info()]
     except redis.ResponseError:  # some managed services forbid it
-        info = {}
+        return [{}]
+
+
+def _check_node(info: dict[str, Any], settings: ServerSettings) -> None:
     if int(str(info.get("redis_version", 7)).partition(".")[0]) < 7:
         raise UserError(f"This is Redis {info['redis_version']}. Upgrade it to 7 or later.")
-    if info.get("cluster_enabled"):
-        raise UserError(
-            "Redis Cluster is not supported, because each commit writes many people's keys at once. "
-            "Point --redis at a single Redis primary."
-        )
     policy = info.get("maxmemory_policy")
     # A service that does not show its limit still has one.
     if policy not in (None, "noeviction") and info.get("maxmemory") != 0:

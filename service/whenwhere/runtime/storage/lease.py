@@ -1,79 +1,77 @@
-"""The right to write for some partitions of a stage. All state changes through `Lease.commit`."""
+"""The right to write some shards of a stage. All state changes through `Lease.commit`."""
 
 import secrets
 from collections import Counter
-from collections.abc import Sequence
-from importlib.resources import files
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from whenwhere.common.table import Writes
-from whenwhere.runtime.storage.store import Store
+import msgspec
 
-_COMMIT = (files(__package__) / "commit.lua").read_text()
+from whenwhere.common.table import Writes
+from whenwhere.runtime.storage.keys import Keys
+from whenwhere.runtime.storage.store import COMMIT, Fenced, Store
+
 # Lua's `unpack` fails near 8,000 values.
 _MAX_ARGUMENTS = 4000
 
 
-class Fenced(Exception):
-    """Another worker has claimed a partition, or Redis no longer holds this worker's last commit."""
-
-    def __str__(self) -> str:
-        return "fenced: another worker has the partition, or Redis has gone back in time"
-
-
 class Changes:
-    """Redis commands to apply together."""
+    """What to apply to one shard together, in the form that commit.lua takes. Deletions of a key come last."""
 
-    def __init__(self, store: Store) -> None:
-        self.keys = store.keys
+    def __init__(self, keys: Keys, shard: int | None) -> None:
         self.counts: Counter[str] = Counter()
-        self.commands = 0
-        self.arguments: list[Any] = []
-        self.consumed: list[str] = []
-        """The names of the parcels that these changes were made from."""
-        self.appends: list[Any] = []
-        """The last part of the arguments of commit.lua."""
+        self.moved_to: dict[str, int] = {}
+        """New values for fields of its head."""
+        self.keys: list[str] = []
+        self.arguments: list[Any] = [0]
+        self._names, self._shard = keys, shard
 
-    def command(self, *words: Any) -> None:
-        self.commands += 1
-        self.arguments += (len(words), *words)
-
-    def command_for_all(self, name: str, key: str, arguments: Sequence[Any]) -> None:
-        for start in range(0, len(arguments), _MAX_ARGUMENTS):
-            self.command(name, key, *arguments[start : start + _MAX_ARGUMENTS])
+    def command(self, name: str, key: str, *arguments: Any) -> None:
+        self.keys.append(key)
+        self.arguments += (name, len(arguments), *arguments)
 
     def write(self, writes: Writes) -> None:
         for table, values in writes.items():
-            key = self.keys.table(table)
-            self.command_for_all("HSET", key, [part for item in values.items() if item[1] for part in item])
-            self.command_for_all("HDEL", key, [field for field, value in values.items() if not value])
+            self.for_all("HSET", table, [part for item in values.items() if item[1] for part in item])
+            self.for_all("HDEL", table, [field for field, value in values.items() if not value])
+
+    def for_all(self, name: str, table: str, arguments: Sequence[Any]) -> None:
+        for start in range(0, len(arguments), _MAX_ARGUMENTS):
+            self.command(name, self._names.table(table, self._shard), *arguments[start : start + _MAX_ARGUMENTS])
 
 
 class Lease:
-    """Each partition has a token in Redis, which its owner checks and replaces with every commit."""
+    """A shard's head holds a token. Its owner commits only over the very head that it last wrote."""
 
-    def __init__(self, store: Store, stage: str, partitions: frozenset[int]) -> None:
-        self.partitions = partitions
-        self._store = store
-        self._keys = [store.keys.owners, store.keys.table(f"parcels:{stage}")]
-        self._fields = [f"{stage}:{partition}" for partition in sorted(partitions)]
-        self._commit = store.redis.register_script(_COMMIT)
-        self._token = secrets.token_hex(8)
-        store.redis.hset(store.keys.owners, mapping=dict.fromkeys(self._fields, self._token))
+    def __init__(self, store: Store, stage: str, partitions: Collection[int]) -> None:
+        self.partitions = frozenset(partitions)
+        self._store, self._stage, self._token = store, stage, secrets.token_hex(6)
+        stored = store.stored_heads(stage)
+        self.heads = store.heads(stage, stored)
+        """Of all shards, as last seen."""
+        self.held = {shard: stored[shard] for shard, head in enumerate(self.heads) if head.partition in self.partitions}
+        self.commit({shard: Changes(store.keys, shard) for shard in self.held})
 
     def check(self) -> None:
-        if set(self._store.redis.hmget(self._store.keys.owners, self._fields)) != {self._token.encode()}:
+        """Also raises if a shard has moved to one of the partitions."""
+        stored = self._store.stored_heads(self._stage)
+        self.heads = self._store.heads(self._stage, stored)
+        if self.held != {
+            shard: stored[shard] for shard, one in enumerate(self.heads) if one.partition in self.partitions
+        }:
             raise Fenced
 
-    def commit(self, changes: Changes) -> list[str]:
-        """Returns the people whose predictability now trails by too much."""
-        for name, count in (+changes.counts).items():
-            changes.command("HINCRBY", changes.keys.counts, name, count)
-        renewed = secrets.token_hex(8)
-        guard = (self._token, renewed, len(self._fields), *self._fields, len(changes.consumed), *changes.consumed)
-        arguments = [*guard, changes.commands, *changes.arguments, *changes.appends]
-        overdue = self._commit(keys=self._keys, args=arguments)
-        if overdue is None:
+    def commit(self, changes: Mapping[int, Changes]) -> list[Any]:
+        """Returns what the script gives for each. After an error, some shards may have been committed."""
+        scripts, written = [], {}
+        for shard, own in changes.items():
+            head = self.heads[shard]
+            counts = dict(own.counts + Counter(head.counts)) if own.counts else head.counts
+            self.heads[shard] = msgspec.structs.replace(head, token=self._token, counts=counts, **own.moved_to)
+            written[shard] = msgspec.msgpack.encode(self.heads[shard])
+            keys = self._store.keys.head(self._stage, shard), *own.keys
+            scripts.append(COMMIT.call(keys, (self.held[shard], written[shard], *own.arguments)))
+        if None in (results := self._store.run(scripts, together=len(scripts) > 1)):
             raise Fenced
-        self._token = renewed
-        return [user.decode() for user in overdue]
+        self.held |= written
+        return results

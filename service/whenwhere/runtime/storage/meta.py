@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -19,11 +20,10 @@ _LOST = (
     "Redis holds no state for this service, but Kafka shows that it has processed input: Redis has lost its "
     f"data, or --redis or --key-prefix is wrong. {_RESTORE}"
 )
-_TORN = f"A commit failed halfway, on a key or a permission that something else had changed. {_RESTORE}"
+TORN = f"A commit failed halfway, on a key or a permission that something else had changed. {_RESTORE}"
 # It must work on a full Redis, which it is about to empty.
 _BEGIN_REBUILD = """#!lua flags=allow-oom
 redis.call('HSET', KEYS[1], 'format', ARGV[1], 'rebuilding', 1, 'generation', ARGV[2])
-redis.call('DEL', KEYS[2])
 """
 
 
@@ -43,8 +43,6 @@ def check_format(redis: Any, keys: Keys) -> None:
 
 
 def check_whole(redis: Any, keys: Keys) -> None:
-    if redis.hexists(keys.owners, "unfinished"):
-        raise UserError(_TORN)
     if redis.hexists(keys.meta, "rebuilding"):
         raise UserError(f"A rebuild has not finished. Wait for it or, if it was interrupted, {REBUILD} again.")
 
@@ -58,7 +56,7 @@ def check_fit(stored: dict[str, Any], layout: dict[str, Any]) -> None:
         )
 
 
-def adopt(redis: Any, keys: Keys, layout: dict[str, Any], has_run: bool) -> None:
+def adopt(redis: Any, keys: Keys, layout: dict[str, Any], offsets: dict[str, list[int]], has_run: bool) -> None:
     """Mark new state with `layout`, or check stored state against it."""
     check_format(redis, keys)
     meta = redis.hgetall(keys.meta)
@@ -66,11 +64,9 @@ def adopt(redis: Any, keys: Keys, layout: dict[str, Any], has_run: bool) -> None
         raise UserError(_LOST)
     check_whole(redis, keys)
     if b"layout" not in meta:
-        fresh = {"format": FORMAT, "erasure_key": secrets.token_hex(32), "layout": msgspec.json.encode(layout)}
-        with redis.pipeline() as transaction:
-            for field, value in fresh.items():
-                transaction.hsetnx(keys.meta, field, value)
-            transaction.execute()
+        fresh = {"format": FORMAT, "erasure_key": secrets.token_hex(32), "first_offsets": msgspec.json.encode(offsets)}
+        for field, value in (fresh | {"layout": msgspec.json.encode(layout)}).items():
+            redis.hsetnx(keys.meta, field, value)
     check_fit(stored_layout(redis, keys), layout)
 
 
@@ -85,10 +81,21 @@ def stored_layout(redis: Any, keys: Keys) -> dict[str, Any]:
     return layout
 
 
+def first_offsets(redis: Any, keys: Keys) -> dict[str, list[int]]:
+    """Where the partitions of each stage's topic ended when the state began. What lies before is another state's."""
+    offsets: dict[str, list[int]] = msgspec.json.decode(redis.hget(keys.meta, "first_offsets") or b"{}")
+    return offsets
+
+
 def generation(redis: Any, keys: Keys) -> bytes:
     """Empty until the first rebuild, and new after each."""
     stored: bytes | None = redis.hget(keys.meta, "generation")
     return stored or b""
+
+
+def keep_format_1_erasures(redis: Any, keys: Keys) -> None:
+    if redis.exists(old := keys.format_1_table(ERASURES_TABLE)):
+        redis.rename(old, keys.table(ERASURES_TABLE))
 
 
 @contextmanager
@@ -97,13 +104,12 @@ def resetting(redis: Any, keys: Keys) -> Iterator[None]:
 
     None starts until the block has ended without an error.
     """
-    redis.register_script(_BEGIN_REBUILD)([keys.meta, keys.owners], [FORMAT, secrets.token_hex(16)])
+    redis.register_script(_BEGIN_REBUILD)([keys.meta], [FORMAT, secrets.token_hex(16)])
+    keep_format_1_erasures(redis, keys)
     kept = {keys.meta.encode(), keys.table(ERASURES_TABLE).encode()}
     for pattern in keys.patterns():
-        cursor = None
-        while cursor != 0:
-            cursor, found = redis.scan(cursor or 0, match=pattern, count=5000)
-            if doomed := set(found) - kept:
-                redis.unlink(*doomed)
+        doomed = (key for key in redis.scan_iter(pattern, count=5000) if key not in kept)
+        while some := list(islice(doomed, 5000)):
+            redis.unlink(*some)
     yield
-    redis.hdel(keys.meta, "layout", "rebuilding", "migrating")
+    redis.hdel(keys.meta, "layout", "first_offsets", "last_late", "rebuilding", "migrating")

@@ -1,30 +1,26 @@
-"""Reading a table that is split over partitions a page at a time, so that no read grows with the table."""
+"""Reading a table that is split over shards a page at a time, so that no read grows with the table."""
 
-from collections.abc import Callable
 from math import ceil
 from typing import NamedTuple
 
-from whenwhere.runtime.storage.meta import stored_layout
+from whenwhere.messages.batches import SHARDS
 from whenwhere.runtime.storage.store import Store
 
 CURSOR_PATTERN = r"^[0-9]{1,4}-[0-9]{1,18}(\.[0-9]{1,4}-[0-9]{1,18})*$"
-"""Each unfinished partition, with the cursor of its HSCAN."""
+"""Each unfinished shard, with the cursor of its HSCAN."""
 
 
 class Page(NamedTuple):
     values: list[bytes]
     total: int
-    """Entries in all of the partitions."""
+    """Entries in all of the shards."""
     next: str | None
 
 
-def read_page(store: Store, tables: list[str], size: int, cursor: str | None = None) -> Page:
-    """About `size` values, from each partition in proportion to what it holds."""
-    keys = list(map(store.keys.table, tables))
-    with store.redis.pipeline(transaction=False) as pipeline:
-        for key in keys:
-            pipeline.hlen(key)
-        lengths = pipeline.execute()
+def read_page(store: Store, table: str, size: int, cursor: str | None = None) -> Page:
+    """About `size` values, from each shard in proportion to what it holds."""
+    keys = [store.keys.table(table, shard) for shard in range(SHARDS)]
+    lengths = store.run([("HLEN", key) for key in keys])
     positions = _parse(cursor) if cursor else dict.fromkeys(range(len(keys)), 0)
     unfinished = {index: positions[index] for index, length in enumerate(lengths) if length and index in positions}
     remaining = sum(lengths[index] for index in unfinished)
@@ -43,8 +39,3 @@ def read_page(store: Store, tables: list[str], size: int, cursor: str | None = N
 
 def _parse(cursor: str) -> dict[int, int]:
     return {int(index): int(at) for index, at in (part.split("-") for part in cursor.split("."))}
-
-
-def partition_tables(store: Store, name: Callable[[int], str]) -> list[str]:
-    """The names of a table that each detector partition has."""
-    return list(map(name, range(stored_layout(store.redis, store.keys).get("detect_partitions", 0))))

@@ -1,57 +1,153 @@
-"""Writing people's state."""
+"""People's state in their shards, and its public copy."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
+from typing import Any
 
 import msgspec
+import numpy as np
+from cramjam import zstd
 
+from whenwhere.common.arrays import Records
 from whenwhere.forecast.history import RECORD
-from whenwhere.messages.batches import by_partition
-from whenwhere.messages.outputs import Predictability
-from whenwhere.predictor.people import People, Person
+from whenwhere.forecast.model import Filter
+from whenwhere.messages.batches import by_shard
+from whenwhere.messages.outputs import Predictability, Prediction
+from whenwhere.predictor.people import Memory, People, Person
+from whenwhere.runtime.storage.keys import PREDICT
 from whenwhere.runtime.storage.lease import Changes
+from whenwhere.runtime.storage.store import READ_ENDS, Fenced, Store
 
 MAX_TRAIL = 64
 """Check-ins by which a stored `predictability` may trail before it is brought up to date ahead of new work."""
+STALE_TABLE = "stale"
+"""For each person whose public copy may trail, by how many check-ins."""
 
 _json = msgspec.json.encode
 
 
+class StoredPerson(msgspec.Struct, array_like=True):
+    memory: Memory
+    filter: bytes
+    prediction: bytes
+    """JSON, compressed. It is kept for making the public copy again, should another node lose that."""
+
+    @classmethod
+    def of(cls, person: Person, prediction: bytes) -> "StoredPerson":
+        return cls(person.memory, _json(person.filter), bytes(zstd.compress(prediction, level=1)))
+
+    def published(self) -> bytes:
+        return bytes(zstd.decompress(self.prediction))
+
+
+_decode_person = msgspec.msgpack.Decoder(StoredPerson).decode
+_decode_filter = msgspec.json.Decoder(Filter).decode
+
+
+class StoredPeople:
+    """Reads people. Raises if a shard in `held` no longer has that head."""
+
+    def __init__(self, store: Store, held: Mapping[int, bytes] | None = None) -> None:
+        self.read: dict[str, StoredPerson] = {}
+        self._store, self._held = store, held or {}
+
+    def people(self, users: Sequence[str]) -> list[Person]:
+        stored = self._read(users, self._store.keys.person, 0)
+        self.read |= {user: _decode_person(value) for user, value in zip(users, stored, strict=True) if value}
+        found = map(self.read.get, users)
+        return [Person(one.memory, _decode_filter(one.filter)) if one else Person() for one in found]
+
+    def prediction(self, user: str) -> Prediction | None:
+        self.people([] if user in self.read else [user])
+        return msgspec.json.decode(self.read[user].published()) if user in self.read else None
+
+    def histories(self, users: Sequence[str], last_bytes: int = 0) -> list[bytes]:
+        return self._read(users, self._store.keys.log, last_bytes)
+
+    def log(self, user: str) -> Records:
+        """A person's history as it is stored, untidied."""
+        return np.frombuffer(self.histories([user])[0], RECORD)
+
+    def _read(self, users: Sequence[str], key_of: Any, last_bytes: int) -> list[bytes]:
+        store, shards, found = self._store, by_shard(users, users), dict[str, bytes]()
+        keys = (
+            [store.keys.head(PREDICT, shard), *(key_of(user, shard) for user in own)] for shard, own in shards.items()
+        )
+        replies = store.run([READ_ENDS.call(own, [-last_bytes]) for own in keys])
+        for (shard, own), (head, *values) in zip(shards.items(), replies, strict=True):
+            if self._held.get(shard, head) != head:
+                raise Fenced
+            found.update(zip(own, values, strict=True))
+        return list(map(found.__getitem__, users))
+
+
 class PeopleWriter:
-    def __init__(self, partitions: int, idle_days: float, after_one_visit: Predictability) -> None:
-        self._partitions = partitions
+    def __init__(self, store: Store, idle_days: float, after_one_visit: Predictability) -> None:
+        self._store, self._keys = store, store.keys
         self._ttl_ms = round(idle_days * 86_400_000)
         self._after_one_visit = _json(after_one_visit)
 
-    def write(self, people: People, changes: Changes, published: Mapping[str, bytes | None]) -> None:
-        """`published` has the last message that this batch sends for each person, if it sends any."""
-        keys = changes.keys
-        for user in people.erased:
-            changes.command("DEL", keys.user(user), keys.history(user))
-        for user in people.whole:
-            if log := people.logs[user]:
-                changes.command("SET", keys.history(user), bytes(log), "PX", self._ttl_ms)
-        for partition, users in by_partition(people.whole, people.whole, self._partitions).items():
-            changes.command_for_all("HDEL", keys.stale(partition), users)
-        for user in people.persons.keys() | people.predictability.keys():
-            if fields := _fields(people.persons.get(user), published.get(user), people.predictability.get(user)):
-                changes.command("HSET", keys.user(user), *fields)
-                # What a friend does must not put off an idle person's expiry.
-                changes.command("PEXPIRE", keys.user(user), self._ttl_ms, *(() if user in people.whole else ["NX"]))
-        self._append(people.appended(), changes)
+    def write(
+        self,
+        people: People,
+        stored: StoredPeople,
+        published: Mapping[str, bytes | None],
+        changes: Callable[[int], Changes],
+    ) -> list[Sequence[Any]]:
+        """Returns the commands for the public copies. `published` has each person's last message of this batch.
 
-    def _append(self, appended: dict[str, bytes], changes: Changes) -> None:
-        keys = changes.keys
-        changes.appends += keys.user_start, keys.history_start, self._ttl_ms, self._after_one_visit
-        changes.appends += RECORD.itemsize, MAX_TRAIL
-        for partition, items in by_partition(appended.items(), appended, self._partitions).items():
-            changes.appends += keys.stale(partition), len(items), *chain.from_iterable(items)
+        Only people in `people.whole` have their expiry put off: what a friend or a repair does must not.
+        """
+        keys, appended, copies = self._keys, people.appended(), list[Sequence[Any]]()
+        for shard, items in by_shard(appended.items(), appended).items():
+            changes(shard).keys += keys.table(STALE_TABLE, shard), *(keys.log(user, shard) for user, _ in items)
+            changes(shard).arguments = [
+                len(items),
+                self._ttl_ms,
+                RECORD.itemsize,
+                MAX_TRAIL,
+                *chain.from_iterable(items),
+            ]
+        for shard, users in by_shard(touched := people.whole | people.persons.keys(), touched).items():
+            for user in users:
+                person, prediction = people.persons.get(user), published.get(user)
+                before, renews = None if user in people.erased else stored.read.get(user), user in people.whole
+                record = StoredPerson.of(person, prediction) if person and prediction else before
+                self._store_person(changes(shard), user, shard, people, record)
+                if user in people.erased:
+                    copies.append(("DEL", keys.user(user)))
+                if prediction or user in people.predictability:
+                    copies += self.copy(user, people.predictability.get(user), record, prediction, renews)
+            changes(shard).for_all("HDEL", STALE_TABLE, [user for user in users if user in people.whole])
+        return copies
 
+    def copy(
+        self, user: str, measured: Predictability | None, record: StoredPerson | None, sent: bytes | None, renews: bool
+    ) -> list[Sequence[Any]]:
+        fields: list[str | bytes] = ["predictability", _json(measured)] if measured else []
+        if record:
+            fields += "filter", record.filter, "prediction", sent or record.published()
+        key = self._keys.user(user)
+        return [("HSET", key, *fields), ("PEXPIRE", key, self._ttl_ms, *(() if renews else ["NX"]))]
 
-def _fields(person: Person | None, published: bytes | None, predictability: Predictability | None) -> list[str | bytes]:
-    fields: list[str | bytes] = ["predictability", _json(predictability)] if predictability else []
-    if person and person.memory.seq:
-        fields += "memory", _json(person.memory), "filter", _json(person.filter)
-        if published:
-            fields += "prediction", published
-    return fields
+    def welcome(self, users: list[str], visited_once: Iterable[str]) -> None:
+        """Give people whom a commit has found to be new their public copy. Until then they stand as stale."""
+        keys = list(map(self._keys.user, users))
+        first = [("HSETNX", key, "predictability", self._after_one_visit) for key in keys]
+        self._store.run(first + [("PEXPIRE", key, self._ttl_ms) for key in keys])
+        settled = by_shard(once := list(visited_once), once)
+        self._store.run([("HDEL", self._keys.table(STALE_TABLE, shard), *own) for shard, own in settled.items()])
+
+    def _store_person(
+        self, changes: Changes, user: str, shard: int, people: People, record: StoredPerson | None
+    ) -> None:
+        values = {self._keys.person(user, shard): record and msgspec.msgpack.encode(record)}
+        if user in people.whole:
+            values[self._keys.log(user, shard)] = bytes(people.logs[user])
+        for key, value in values.items():
+            if value:
+                changes.command(
+                    "SET", key, value, *(["PX", self._ttl_ms] if user in people.whole else ["XX", "KEEPTTL"])
+                )
+            elif user in people.erased:
+                changes.command("DEL", key)

@@ -24,7 +24,8 @@ class Stretch(msgspec.Struct, array_like=True):
 
 class Progress(msgspec.Struct):
     state: IntakeState = msgspec.field(default_factory=IntakeState)
-    rounds: int = 0
+    partitions: dict[str, int] = msgspec.field(default_factory=dict)
+    """Of each later stage, as batches are now sent. Empty until they first differ from those of `first_offsets`."""
     offsets: dict[tuple[str, int], int] = msgspec.field(default_factory=dict)
     """Where to resume in each input partition."""
     validated: dict[tuple[str, int], int] = msgspec.field(default_factory=dict)

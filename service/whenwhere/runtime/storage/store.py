@@ -1,83 +1,122 @@
 """Reading the stored state."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from hashlib import sha1
+from importlib.resources import files
 from typing import Any
 
 import msgspec
-import numpy as np
+from redis.cluster import RedisCluster
+from redis.exceptions import NoScriptError
 
-from whenwhere.common.arrays import Records
-from whenwhere.forecast.history import RECORD
-from whenwhere.forecast.model import Filter
-from whenwhere.messages.outputs import Prediction
-from whenwhere.predictor.people import Memory, Person
-from whenwhere.runtime.storage.connection import check_server, connect, explaining_redis_errors
-from whenwhere.runtime.storage.keys import Keys
-from whenwhere.runtime.storage.meta import check_format, stored_format
+from whenwhere.errors import UserError
+from whenwhere.messages.batches import SHARDS
+from whenwhere.runtime.storage.connection import check_server, connect, explaining_redis_errors, whole_cluster
+from whenwhere.runtime.storage.keys import DETECT, INTAKE, PREDICT, Keys
+from whenwhere.runtime.storage.meta import TORN, check_format, first_offsets, stored_format
 from whenwhere.settings import ServerSettings
 
-_decode_memory = msgspec.json.Decoder(Memory).decode
-_decode_filter = msgspec.json.Decoder(Filter).decode
 
+class Fenced(Exception):
+    def __str__(self) -> str:
+        return "fenced: another worker has the partition, or Redis has gone back in time"
+
+
+class Head(msgspec.Struct, array_like=True):
+    """How far one shard of a stage has got."""
+
+    partition: int
+    offset: int
+    """Where to resume in that partition of the stage's topic."""
+    batch: int = 0
+    """The last that was applied. They are numbered from 1."""
+    token: str = ""
+    counts: dict[str, int] = msgspec.field(default_factory=dict)
+
+
+class LuaScript:
+    def __init__(self, source: str) -> None:
+        self.source, self._sha = source, sha1(source.encode()).hexdigest()
+
+    def call(self, keys: Sequence[str], arguments: Iterable[Any]) -> tuple[Any, ...]:
+        return "EVALSHA", self._sha, len(keys), *keys, *arguments
+
+
+COMMIT = LuaScript((files(__package__) / "commit.lua").read_text())
 # One script call costs the client far less than a pipeline of as many commands.
-_READ_PEOPLE = """#!lua flags=no-writes
-local values = {}
-for i = 2, #ARGV do values[i - 1] = redis.call('HMGET', ARGV[1] .. ARGV[i] .. '}', 'memory', 'filter') end
+READ_ENDS = LuaScript("""#!lua flags=no-writes
+local values = {redis.call('GET', KEYS[1])}
+for i = 2, #KEYS do values[i] = redis.call('GETRANGE', KEYS[i], ARGV[1], '-1') end
 return values
-"""
-_READ_HISTORIES = """#!lua flags=no-writes
-local values = {}
-for i = 3, #ARGV do values[i - 2] = redis.call('GETRANGE', ARGV[1] .. ARGV[i] .. '}', ARGV[2], '-1') end
-return values
-"""
+""")
+
+_decode_head = msgspec.msgpack.Decoder(Head).decode
 
 
 class Store:
-    """Safe to share between threads."""
+    """Safe to share between threads. It is the same to its callers on one Redis, under Sentinel and on a cluster."""
 
     def __init__(self, settings: ServerSettings) -> None:
         self.redis = connect(settings)
         self.keys = Keys(settings.key_prefix)
-        self._read_people = self.redis.register_script(_READ_PEOPLE)
-        self._read_histories = self.redis.register_script(_READ_HISTORIES)
+
+    def run(self, commands: Sequence[Sequence[Any]], together: bool = False, again: bool = True) -> list[Any]:
+        """In one trip to each node. `together` asks for all or none, which a cluster cannot give."""
+        pipeline = self.redis.pipeline(transaction=together and not isinstance(self.redis, RedisCluster))
+        for command in commands:
+            pipeline.execute_command(*command)
+        try:
+            results: list[Any] = pipeline.execute()
+        except NoScriptError:
+            for script in COMMIT, READ_ENDS:
+                self.redis.script_load(script.source)
+            if not again:
+                raise
+            return self.run(commands, together, again=False)
+        return results
 
     def read(self, table: str, keys: Sequence[Any]) -> list[bytes | None]:
+        """From one of the intake's tables."""
         values: list[bytes | None] = self.redis.hmget(self.keys.table(table), keys)
         return values
 
-    def read_all(self, table: str) -> dict[bytes, bytes]:
-        """A whole table, in pieces so that a large one does not hold Redis up."""
-        return dict(self.redis.hscan_iter(self.keys.table(table), count=10_000))
+    def read_at(self, table: str, keys: Sequence[Any]) -> tuple[Head, list[bytes | None]]:
+        """The same, with a head that the values are no older than."""
+        head, values = self.run([("GET", self.keys.head(INTAKE, 0)), ("HMGET", self.keys.table(table), *keys)])
+        return self.heads(INTAKE, [head])[0], values
 
-    def people(self, users: Sequence[str]) -> list[Person]:
+    def read_all(self, table: str, shard: int | None = None) -> dict[bytes, bytes]:
+        """A whole table, in pieces so that a large one does not hold Redis up."""
+        return dict(self.redis.hscan_iter(self.keys.table(table, shard), count=10_000))
+
+    def stored_heads(self, stage: str) -> list[bytes]:
+        shards = range(1 if stage == INTAKE else SHARDS)
+        return [head or b"" for head in self.run([("GET", self.keys.head(stage, shard)) for shard in shards])]
+
+    def heads(self, stage: str, stored: list[bytes] | None = None) -> list[Head]:
+        if b"unfinished" in (stored := stored or self.stored_heads(stage)):
+            raise UserError(TORN)
+        offsets = [] if all(stored) else first_offsets(self.redis, self.keys).get(stage, [0])
         return [
-            Person(_decode_memory(memory), _decode_filter(state)) if memory else Person()
-            for memory, state in self._read_people(args=[self.keys.user_start, *users])
+            _decode_head(head) if head else Head(shard % len(offsets), offsets[shard % len(offsets)])
+            for shard, head in enumerate(stored)
         ]
 
-    def prediction(self, user: str) -> Prediction | None:
-        stored = self.redis.hget(self.keys.user(user), "prediction")
-        return msgspec.json.decode(stored) if stored else None
+    def batches_done(self) -> int:
+        """Every batch reaches every shard of the predictor, whose outputs are delivered before it commits."""
+        return min(head.batch for head in self.heads(PREDICT))
 
-    def histories(self, users: Sequence[str], last_bytes: int = 0) -> list[bytes]:
-        logs: list[bytes] = self._read_histories(args=[self.keys.history_start, -last_bytes, *users])
-        return logs
-
-    def log(self, user: str) -> Records:
-        """A person's history as it is stored, untidied."""
-        return np.frombuffer(self.histories([user])[0], RECORD)
-
-    def counts(self) -> Counter[str]:
-        return Counter({name.decode(): int(count) for name, count in self.redis.hgetall(self.keys.counts).items()})
+    def counts(self, stages: Iterable[str] = (INTAKE, DETECT, PREDICT)) -> Counter[str]:
+        return sum((Counter(head.counts) for stage in stages for head in self.heads(stage) if head.counts), Counter())
 
 
 @contextmanager
 def open_store(settings: ServerSettings, older_too: bool = False) -> Iterator[Store]:
     """A checked store for a command, whose Redis errors become one line that says what to do."""
     store = Store(settings)
-    with store.redis, explaining_redis_errors(store.redis):
+    with store.redis, explaining_redis_errors(store.redis), whole_cluster(store.redis, settings) as store.redis:
         check_server(store.redis, settings)
         (stored_format if older_too else check_format)(store.redis, store.keys)
         yield store

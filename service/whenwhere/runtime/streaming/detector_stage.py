@@ -1,76 +1,75 @@
-"""Detection as a stage, over the detector partitions that this worker holds."""
+"""Detection as a stage, over the areas of the shards that this worker holds."""
 
-import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Iterator
-from operator import attrgetter
 
 import msgspec
 import structlog
 
-from whenwhere.detector.detector import Detector, meetings_table, stays_table
-from whenwhere.messages.batches import Batch, by_partition
+from whenwhere.detector.detector import TABLES, Detector
+from whenwhere.messages.batches import SHARDS, Batch, Event, by_shard
 from whenwhere.messages.outputs import Meeting
-from whenwhere.runtime.storage.parcels import DETECT, PREDICT, removed, waiting
+from whenwhere.runtime.storage.keys import DETECT, PREDICT
+from whenwhere.runtime.streaming.agent import Agent, Due
+from whenwhere.runtime.streaming.pieces import Label, Piece, pieces_of, records_of
 from whenwhere.runtime.streaming.sender import MAX_BATCH_BYTES, Message, java_partition
-from whenwhere.runtime.streaming.stage import SWEEP_S, Checkpoint, Stage
+from whenwhere.runtime.streaming.stage import Checkpoint
 
 _WARN_EVERY_S = 10
 
 _log = structlog.get_logger()
-_decode_parcel = msgspec.msgpack.Decoder(Batch).decode
+_decode_batch = msgspec.msgpack.Decoder(Batch).decode
 
 
-class DetectorStage(Stage):
+class DetectorStage(Agent):
     name = DETECT
-    next_stage = PREDICT
+    gets_every_batch = False
     _late, _warn_at = 0, 0.0
 
-    async def load(self, partitions: frozenset[int]) -> None:
-        self._places = self.context.places.reading(self.store.read)
-        self._detectors = {partition: await asyncio.to_thread(self._restore, partition) for partition in partitions}
-
-    async def unload(self) -> None:
-        self._detectors = {}
+    async def load(self) -> None:
+        self._detectors: dict[int, Detector] = {}
+        self._places = self.context.places.reading(self.read_intake)
+        await super().load()
 
     async def step(self) -> float:
-        checkpoint = await self.run_batch(self._detect)
-        self._late += checkpoint.counts["late_check_ins"] if checkpoint else 0
         if self._late and time.monotonic() >= self._warn_at:
             _log.warning("check-ins came too late to make a meeting", count=self._late)
             self._late, self._warn_at = 0, time.monotonic() + _WARN_EVERY_S
-        return 0 if checkpoint else SWEEP_S
+        return await super().step()
 
-    def _restore(self, partition: int) -> Detector:
-        detector = Detector(self.context.settings, self._places, self.store.read, partition)
-        stays, meetings = self.store.read_all(stays_table(partition)), self.store.read_all(meetings_table(partition))
-        detector.clustering.restore({int(slot): stay for slot, stay in stays.items()}, meetings.values())
-        return detector
-
-    def _detect(self) -> Checkpoint | None:
-        tickets = [ticket for ticket in waiting(self.store).detect if ticket.partition in self._detectors]
-        if not tickets:
-            return None
-        checkpoint, partitions = Checkpoint(self.store), self.context.partitions[self.context.topics.predict]
-        parcels = self.fetch(tickets)
+    def apply(self, batches: list[Due], checkpoint: Checkpoint) -> Checkpoint:
+        onward, used = defaultdict[int, list[Piece]](list), set[int]()
+        for label, partitions in batches:
+            for shard, part in (item for partition in partitions for item in partition.parts().items()):
+                if self.lease.heads[shard].batch < label.batch:
+                    detector = self._detector(shard)
+                    used.add(shard)
+                    with self.context.computing:
+                        detected = detector.apply(_decode_batch(part))
+                        for partition, pieces in onward_pieces(detected.events, label, shard):
+                            onward[partition] += pieces
+                    checkpoint[shard].counts += detected.counts
+                    checkpoint.messages += (one for meeting in detected.meetings for one in self._messages(meeting))
         with self.context.computing:
-            for ticket, parcel in zip(tickets, parcels, strict=True):
-                detected = self._detectors[ticket.partition].apply(_decode_parcel(parcel))
-                checkpoint.counts += detected.counts
-                outbox = checkpoint.outboxes.setdefault(ticket.partition, [])
-                for meeting in detected.meetings:
-                    outbox += self._messages(meeting)
-                for partition, events in by_partition(
-                    detected.events, map(attrgetter("user_id"), detected.events), partitions
-                ).items():
-                    onward = ticket._replace(partition=partition, source=ticket.partition)
-                    checkpoint.parcels[onward] = msgspec.msgpack.encode(events)
-            for partition in {ticket.partition for ticket in tickets}:
-                checkpoint.write(self._detectors[partition].flush())
-        if checkpoint.counts["late_check_ins"]:
-            checkpoint.write({"counts": {"last_late_at": b"%d" % time.time()}})
-        checkpoint.write(removed(DETECT, tickets) | self._places.venues.flush())
+            for shard in used:
+                checkpoint[shard].write(self._detectors[shard].flush())
+        self._places.venues.flush()
+        checkpoint.messages += records_of(self.context.topics.predict, onward)
         return checkpoint
+
+    def commit(self, checkpoint: Checkpoint) -> None:
+        super().commit(checkpoint)
+        if late := checkpoint.counts["late_check_ins"]:
+            self._late += late
+            self.store.redis.hset(self.store.keys.meta, "last_late", time.time())
+
+    def _detector(self, shard: int) -> Detector:
+        if shard not in self._detectors:
+            stored = {table: self.store.read_all(table, shard) for table in TABLES}
+            self.lease.check()
+            self._detectors[shard] = Detector(self.context.settings, self._places, stored)
+        return self._detectors[shard]
 
     def _messages(self, meeting: Meeting) -> Iterator[Message]:
         """One message, unless its members are too many for Kafka to take in one."""
@@ -81,3 +80,11 @@ class DetectorStage(Stage):
         else:
             for half in members[: len(members) // 2], members[len(members) // 2 :]:
                 yield from self._messages(meeting | {"members": half})
+
+
+def onward_pieces(events: list[Event], label: Label, source: int) -> Iterator[tuple[int, list[Piece]]]:
+    """Every partition gets a part, even an empty one, so that it knows when it has the whole batch."""
+    shards, partitions = by_shard(events, [event.user_id for event in events]), label.partitions[PREDICT]
+    for partition in range(min(partitions, SHARDS)):
+        own = {shard: shards[shard] for shard in range(partition, SHARDS, partitions) if shard in shards}
+        yield partition, pieces_of(own, label, source, label.shards)

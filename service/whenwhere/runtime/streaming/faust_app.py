@@ -1,23 +1,29 @@
-"""The Faust app: two agents, whose topics share out the partitions and carry notices of waiting parcels.
+"""The Faust app: two agents, which hand their topics' records to the detector and the predictor.
 
 The overrides of Faust's private names are all here. `test_faust_app.py` fails if one moves.
 """
 
 import asyncio
 import logging
-from collections.abc import AsyncIterable, Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, TypeAlias
 
 import faust
+from aiokafka import TopicPartition
 from faust.auth import SASLCredentials, SSLCredentials
+from faust.types import TP
 from mode.threads import WorkerThread
 
+from whenwhere.runtime.streaming.agent import Agent
 from whenwhere.runtime.streaming.connection import client_options
-from whenwhere.runtime.streaming.stage import Stage
 from whenwhere.runtime.streaming.topics import Topics
 from whenwhere.settings import WorkerSettings
 
 _REBALANCE_S = 30
+_METADATA_S = 5
+"""How soon the group notices new partitions."""
+_FETCH_WAIT_MS = 100
+"""Also the longest that a seek waits behind an empty fetch. Faust fixes it at 1,500."""
 _UNATTENDED_S = 120
 """A worker whose event loop has not run for this long leaves the group."""
 
@@ -45,6 +51,21 @@ class App(faust.App):
 
     async def _producer_flush(self, logger: Any) -> None:
         """Faust flushes its producer on every rebalance, started or not."""
+
+    async def follow(self, topic: str, offsets: dict[int, int], paused: set[int]) -> None:
+        """Read from the offsets that are stored with the state. Faust's own are never committed."""
+        wanted = {TP(topic, partition): offset for partition, offset in offsets.items()}
+
+        async def seek(_: Any) -> None:
+            consumer = self.consumer._thread._consumer
+            consumer._fetcher._fetch_max_wait_ms = _FETCH_WAIT_MS
+            own = [TopicPartition(*tp) for tp in wanted.keys() & consumer.assignment()]
+            for tp in own:
+                consumer.seek(tp, wanted[tp])
+
+        await self._ask_coordinator(seek)
+        self.consumer.resume_partitions(wanted.keys() & self.consumer.assignment())
+        self.consumer.pause_partitions(TP(topic, partition) for partition in paused)
 
     async def check_group(self) -> None:
         """Raise what the group coordinator has failed with. Faust never asks, and would hang outside its group."""
@@ -76,8 +97,8 @@ class App(faust.App):
         return await asyncio.wrap_future(asked)
 
 
-def make_app(settings: WorkerSettings, agents: Mapping[str, Stage], supervise: Supervise) -> App:
-    """An agent for each topic of `agents`, which runs its stage under `supervise` and wakes it at each notice."""
+def make_app(settings: WorkerSettings, agents: Sequence[Agent], supervise: Supervise) -> App:
+    """Each stage runs under `supervise` for as long as its agent does."""
     app = App(
         Topics(settings).worker_group,
         broker=[f"kafka://{broker}" for broker in settings.kafka.split(",")],
@@ -89,6 +110,8 @@ def make_app(settings: WorkerSettings, agents: Mapping[str, Stage], supervise: S
         broker_rebalance_timeout=_REBALANCE_S,
         broker_heartbeat_interval=settings.session_timeout_s / 10,
         consumer_auto_offset_reset="latest",
+        consumer_metadata_max_age_ms=_METADATA_S * 1000,
+        stream_buffer_maxsize=64,
         stream_wait_empty=False,
         # With no standbys Faust deals partitions round-robin, which keeps the intake and the first area apart.
         table_standby_replicas=0,
@@ -99,20 +122,31 @@ def make_app(settings: WorkerSettings, agents: Mapping[str, Stage], supervise: S
         env={},
         loop=asyncio.get_running_loop(),
     )
-    for topic, stage in agents.items():
-        # An old notice is worth nothing, and Faust crashes when it cannot commit an offset.
-        notices = app.topic(topic, value_serializer="raw", acks=False)
-        app.agent(notices, name=stage.name)(_agent(stage, supervise))
+    for stage in agents:
+        app.agent(app.topic(stage.topic, value_serializer="raw", acks=False), name=stage.name)(_agent(stage, supervise))
+
+    async def seek_to_stored() -> None:
+        await asyncio.gather(*(stage.follow() for stage in agents))
+
     app.consumer._thread.Worker = _DaemonThread
+    app.consumer.perform_seek = seek_to_stored
+    app.consumer._read_offset = _NoOffsets()
     return app
 
 
-def _agent(stage: Stage, supervise: Supervise) -> Any:
-    async def agent(notices: AsyncIterable[bytes]) -> None:
+class _NoOffsets(dict[TP, None]):
+    """Faust drops records from before the last that it delivered, also when that one was fetched before a seek."""
+
+    def __getitem__(self, _: TP) -> None:
+        return None
+
+
+def _agent(stage: Agent, supervise: Supervise) -> Any:
+    async def agent(stream: Any) -> None:
         serving = supervise(stage.serve())
         try:
-            async for _ in notices:
-                stage.woken.set()
+            async for event in stream.events():
+                stage.receive(event.message.partition, event.message.offset, event.value)
         finally:
             serving.cancel()
 

@@ -4,11 +4,11 @@ import asyncio
 import time
 from collections.abc import Awaitable
 
-import redis
 import structlog
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
+from whenwhere.runtime.storage.connection import REDIS_ERRORS
 from whenwhere.runtime.streaming import metrics
 from whenwhere.runtime.streaming.layout import StateCheck
 from whenwhere.runtime.streaming.pipeline import Pipeline
@@ -39,7 +39,7 @@ class Health:
             for stage in self._pipeline.stages
             if stage.assigned and stage.last_turn < long_ago
         ]
-        failing = [stage.name for stage in self._pipeline.stages if stage.failing_since < long_ago]
+        failing = [stage.name for stage in self._pipeline.stages if stage.problem and stage.failing_since < long_ago]
         if self._kafka_failed_at < long_ago and (failing or self._pipeline.intake.moved_at < long_ago):
             names = " and ".join(failing or ["intake"])
             problems.append(f"Kafka answers, but the {names} stage has got nowhere for over {WEDGED_AFTER_S} s")
@@ -85,15 +85,15 @@ class Health:
         counts = await partition_counts(self._admin, context.topics.all)
         if missing := [topic for topic in context.topics.all if topic not in counts]:
             raise KafkaError(f"the topic {missing[0]} is gone; a worker creates it when it starts")
-        self._check_state.follow(counts)
-        # The other counts decide where people's state and predictions go, and stay as they were at the start.
-        context.partitions.update({topic: counts[topic] for topic in context.topics.inputs})
+        # The outputs' counts decide where a key's records go, and stay as they were at the start.
+        growing = *context.topics.inputs, context.topics.detect, context.topics.predict
+        context.partitions.update({topic: counts[topic] for topic in growing})
         await self._pipeline.intake.report()
 
 
 async def _failure(question: Awaitable[object]) -> str | None:
     try:
         await asyncio.wait_for(question, _ASK_TIMEOUT_S)
-    except (KafkaError, redis.RedisError, TimeoutError) as error:
+    except (KafkaError, *REDIS_ERRORS, TimeoutError) as error:
         return str(error) or f"no answer in {_ASK_TIMEOUT_S} s"
     return None

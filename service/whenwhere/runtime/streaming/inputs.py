@@ -60,7 +60,7 @@ class Inputs:
             _log.warning("input was deleted before any worker read it", messages=gone)
         for tp, offset in offsets.items():
             if tp not in starts or not starts[tp] <= offset <= self.buffers[tp].end:
-                raise _out_of_range(TopicPartition(*tp), offset)
+                raise out_of_range(TopicPartition(*tp), offset)
         self._rewind()
         await self._recognise({tp: marks[tp] for tp in starts if tp in marks and marks[tp][0] >= starts[tp]})
         self._rewind()
@@ -119,7 +119,7 @@ class Inputs:
         try:
             records: dict[TopicPartition, list[ConsumerRecord]] = await self._consumer.getmany(timeout_ms=wait_s * 1000)
         except OffsetOutOfRangeError as error:
-            raise _out_of_range(*next(iter(error.args[0].items()))) from None
+            raise out_of_range(*next(iter(error.args[0].items()))) from None
         return records
 
     async def _recognise(self, marks: dict[TopicPartition, tuple[int, int]]) -> None:
@@ -146,7 +146,18 @@ class Inputs:
             self.buffers[tp].end = max(self.buffers[tp].end, end)
 
 
-def _out_of_range(tp: TopicPartition, offset: int) -> UserError:
+async def check_offsets(settings: ServerSettings, topic: str, offsets: dict[int, int]) -> dict[int, int]:
+    """Raises unless each partition still holds its offset. Returns where they end."""
+    partitions = [TopicPartition(topic, partition) for partition in offsets]
+    async with new_consumer(settings, request_timeout_ms=_TIMEOUT_S * 1000) as consumer:
+        starts, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
+    for tp in partitions:
+        if not starts[tp] <= offsets[tp.partition] <= ends[tp]:
+            raise out_of_range(tp, offsets[tp.partition])
+    return {tp.partition: end for tp, end in ends.items()}
+
+
+def out_of_range(tp: TopicPartition, offset: int) -> UserError:
     return _replaced(tp, f"no longer holds offset {offset}, where processing stopped")
 
 

@@ -2,9 +2,11 @@
 
 import asyncio
 import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from math import inf
+from typing import Any
 
-import msgspec
 import numpy as np
 from aiokafka import ConsumerRecord, TopicPartition
 
@@ -15,19 +17,27 @@ from whenwhere.intake.endings import ENDINGS_TABLE, Endings
 from whenwhere.intake.erasures import ERASURES_TABLE, Erasures
 from whenwhere.intake.friend_graph import TOO_MANY_FRIENDS, SentFriendship
 from whenwhere.intake.intake import Intake
+from whenwhere.messages.batches import SHARDS, Batch
 from whenwhere.messages.inputs import CheckIn, parse_check_in, parse_erasure, parse_friendship
-from whenwhere.runtime.storage.parcels import DETECT, Ticket, waiting
+from whenwhere.runtime.storage.keys import DETECT, INTAKE, PREDICT
+from whenwhere.runtime.storage.lease import Changes
+from whenwhere.runtime.storage.meta import first_offsets
+from whenwhere.runtime.storage.people import StoredPeople
 from whenwhere.runtime.storage.progress import Progress, held_back_from
+from whenwhere.runtime.storage.store import Fenced
 from whenwhere.runtime.streaming import metrics
 from whenwhere.runtime.streaming.arrivals import Arrivals
 from whenwhere.runtime.streaming.buffers import Buffer
 from whenwhere.runtime.streaming.inputs import Inputs
+from whenwhere.runtime.streaming.journal import Entry, append, entries_from
 from whenwhere.runtime.streaming.merge import FRESH_S, Merge
+from whenwhere.runtime.streaming.pieces import Label, Piece, packed, pieces_of, records_of
 from whenwhere.runtime.streaming.screening import Screen
+from whenwhere.runtime.streaming.sender import Message
 from whenwhere.runtime.streaming.stage import Checkpoint, Context, Stage
-from whenwhere.runtime.streaming.topics import partitions_of
+from whenwhere.runtime.streaming.topics import end_offsets, partitions_of
 
-MAX_ROUNDS_WAITING = 4
+MAX_BATCHES_WAITING = 4
 _POLL_S = 0.1
 _ROOM_WAIT_S = 0.005
 _LOG_APPEND_TIME = 1
@@ -35,8 +45,7 @@ _Records = dict[TopicPartition, list[ConsumerRecord]]
 
 
 class IntakeStage(Stage):
-    name = "intake"
-    next_stage = DETECT
+    name = INTAKE
 
     def __init__(self, context: Context, arrivals: Arrivals) -> None:
         super().__init__(context)
@@ -45,15 +54,20 @@ class IntakeStage(Stage):
         self._stored_offsets: dict[tuple[str, int], int] = {}
         self._busy = False
 
-    async def load(self, partitions: frozenset[int]) -> None:
+    async def load(self) -> None:
         context, store = self.context, self.store
+        await self._catch_up()
         self._progress = progress = await asyncio.to_thread(Progress.load, store)
         erased = await asyncio.to_thread(store.read_all, ERASURES_TABLE)
         self._erasures = Erasures(await asyncio.to_thread(context.check_state), erased)
         endings = Endings(await asyncio.to_thread(store.read_all, ENDINGS_TABLE))
-        places, areas = context.places.reading(store.read), context.partitions[context.topics.detect]
-        self._intake = Intake(context.settings, places, store.read, progress.state, endings, areas)
-        self._rounds_done = -MAX_ROUNDS_WAITING
+        self._intake = Intake(
+            context.settings, context.places.reading(self._read), self._read, progress.state, endings, SHARDS
+        )
+        first = await asyncio.to_thread(first_offsets, store.redis, store.keys)
+        progress.partitions = progress.partitions or {stage: len(first[stage]) for stage in (DETECT, PREDICT)}
+        await asyncio.to_thread(self.lease.check)
+        self._batches_done = -MAX_BATCHES_WAITING
         self._polled: _Records = {}
         self._inputs = Inputs(context.settings, self._input_partitions())
         await self._inputs.start(progress.offsets, progress.marks)
@@ -76,7 +90,8 @@ class IntakeStage(Stage):
         if inputs.partitions != self._input_partitions():
             await self.release()
             return 0
-        if not await self._has_room(MAX_ROUNDS_WAITING):
+        await self._grow_if_needed()
+        if not await self._has_room(MAX_BATCHES_WAITING):
             inputs.moved_at = time.monotonic()
             return _ROOM_WAIT_S
         self._polled = self._polled or await inputs.poll(self._merge, 0 if self._busy else _POLL_S)
@@ -91,7 +106,7 @@ class IntakeStage(Stage):
         if records or moved or self._merge.is_waiting() or self._intake.has_news(now):
             checkpoint = await self.run_batch(self._take_in, inputs, records)
             self._stored_offsets = self._progress.offsets
-            self._busy = bool(checkpoint and checkpoint.parcels) and self._merge.is_waiting()
+            self._busy = bool(checkpoint and checkpoint.counts["check_ins"]) and self._merge.is_waiting()
         else:
             self._busy = False
         return 0
@@ -116,10 +131,55 @@ class IntakeStage(Stage):
         return partitions_of(self.context.partitions, *self.context.topics.inputs)
 
     async def _has_room(self, most_waiting: int) -> bool:
-        rounds = self._progress.rounds
-        if rounds - self._rounds_done >= most_waiting:
-            self._rounds_done = (await asyncio.to_thread(waiting, self.store)).rounds_done(rounds)
-        return rounds - self._rounds_done < most_waiting
+        batches = self.lease.heads[0].batch
+        if batches - self._batches_done >= most_waiting:
+            self._batches_done = await asyncio.to_thread(self.store.batches_done)
+        return batches - self._batches_done < most_waiting
+
+    async def _catch_up(self) -> None:
+        """Apply what the journal has and Redis lacks. Only the last entry's messages may not have been sent."""
+        last, last_end, context = None, 0, self.context
+        async for entry, end in entries_from(context.settings, context.topics.journal, self.lease.heads[0].offset):
+            if last and not entry:
+                await self.sender.send(last.messages)
+            if last:
+                await asyncio.to_thread(self.commit, self._checkpoint(last, last_end))
+            last, last_end, self.last_turn = entry, end, time.monotonic()
+        self._end = last_end
+
+    async def _grow_if_needed(self) -> None:
+        """Once partitions have been added, a batch for every shard says where it is to go on."""
+        used, counts = self._progress.partitions, self.context.partitions
+        topics = {stage: self.context.topics.of_stage[stage] for stage in used}
+        if all(counts[topic] <= used[stage] for stage, topic in topics.items()):
+            return
+        counts = {topic: max(counts[topic], used[stage]) for stage, topic in topics.items()}
+        then = await end_offsets(self.context.settings, counts, topics)
+        label = Label(self.lease.heads[0].batch + 1, 0, SHARDS, self._progress.partitions, then)
+        messages = list(to_detectors(topics[DETECT], dict.fromkeys(range(SHARDS), Batch(watermark=-inf)), label))
+        self._progress.partitions = {stage: len(offsets) for stage, offsets in then.items()}
+        await self.run_batch(self._journaled, Entry(label.batch, {}, self._progress.stored(), messages))
+
+    async def send(self, checkpoint: Checkpoint) -> None:
+        self._end = await append(self.sender, self.context.topics.journal, self._end, self._packed)
+        await super().send(checkpoint)
+
+    def _journaled(self, entry: Entry) -> Checkpoint:
+        self._packed = packed(entry)
+        return self._checkpoint(entry, self._end + len(self._packed))
+
+    def _checkpoint(self, entry: Entry, end: int) -> Checkpoint:
+        changes = Changes(self.store.keys, None)
+        changes.write(entry.writes)
+        changes.counts, changes.moved_to = Counter(entry.counts), {"batch": entry.batch, "offset": end}
+        return Checkpoint(self.store.keys, {0: changes}, entry.messages)
+
+    def _read(self, table: str, keys: Sequence[Any]) -> list[bytes | None]:
+        """What is made of older state than this must not reach the journal."""
+        head, values = self.store.read_at(table, keys)
+        if head != self.lease.heads[0]:
+            raise Fenced
+        return values
 
     def _now_if_caught_up(self, inputs: Inputs) -> float:
         behind = self._merge.is_waiting() or not inputs.drained(self.context.topics.check_ins)
@@ -129,10 +189,10 @@ class IntakeStage(Stage):
         return {tp: buffer.resume_offset for tp, buffer in inputs.buffers.items()}
 
     def _take_in(self, inputs: Inputs, records: _Records) -> Checkpoint | None:
-        checkpoint, now, topics, progress = Checkpoint(self.store), time.time(), self.context.topics, self._progress
-        screen = Screen(checkpoint, topics.rejected, self._erasures, progress.validated)
-        checkpoint.counts["erasures"] = self._erase(screen, _of(records, topics.erasures))
-        checkpoint.counts["friendships"] = self._befriend(screen, _of(records, topics.friendships))
+        now, topics, progress = time.time(), self.context.topics, self._progress
+        screen = Screen(topics.rejected, self._erasures, progress.validated)
+        screen.counts["erasures"] = self._erase(screen, _of(records, topics.erasures))
+        screen.counts["friendships"] = self._befriend(screen, _of(records, topics.friendships))
         if inputs.drained(topics.erasures):
             progress.no_erasure_until = now
         with self.context.computing:
@@ -141,21 +201,19 @@ class IntakeStage(Stage):
                     self._buffer(screen, own, inputs.buffers[tp], now)
 
         due = self._release(inputs, now)
-        checkpoint.counts["check_ins"] += len(due)
-        for partition, parcel in self._intake.next_batch(due, self._now_if_caught_up(inputs)).items():
-            checkpoint.parcels[Ticket(progress.rounds, partition, 0, int(now * 1000))] = msgspec.msgpack.encode(parcel)
-
-        offsets = self._offsets(inputs)
-        if not checkpoint.parcels and not checkpoint.outboxes and offsets == progress.offsets:
+        screen.counts["check_ins"], offsets = len(due), self._offsets(inputs)
+        parts = self._intake.next_batch(due, self._now_if_caught_up(inputs))
+        if not parts and not screen.rejections and offsets == progress.offsets:
             return None
-        progress.rounds += bool(checkpoint.parcels)
+        label = Label(self.lease.heads[0].batch + bool(parts), int(now * 1000), len(parts), progress.partitions)
         progress.offsets, progress.held, progress.marks = offsets, self._merge.held, inputs.marks
         progress.waiting = {tp: [run.stretch for run in one.runs] for tp, one in inputs.buffers.items() if one.runs}
         progress.validated = {
             tp: max(buffer.read, progress.validated.get(tp, 0)) for tp, buffer in inputs.buffers.items()
         }
-        checkpoint.write(self._intake.flush() | self._erasures.flush() | progress.stored())
-        return checkpoint
+        writes = self._intake.flush() | self._erasures.flush() | progress.stored()
+        messages = [*screen.rejections, *to_detectors(topics.detect, parts, label)]
+        return self._journaled(Entry(label.batch, screen.counts, writes, messages))
 
     def _release(self, inputs: Inputs, now: float) -> list[CheckIn]:
         topics, stream_time = self.context.topics, self._progress.state.clock.time
@@ -174,7 +232,7 @@ class IntakeStage(Stage):
     def _erase(self, screen: Screen, records: list[ConsumerRecord]) -> int:
         records, users = screen.passed(records, parse_erasure)
         if users:
-            logs = self.store.histories(users)
+            logs = StoredPeople(self.store).histories(users)
             histories = {user: np.frombuffer(log, RECORD) for user, log in zip(users, logs, strict=True)}
             for record, user in zip(records, users, strict=True):
                 self._erasures.add(user, self._erased_until(record, histories[user]))
@@ -213,3 +271,11 @@ class IntakeStage(Stage):
 
 def _of(records: _Records, topic: str) -> list[ConsumerRecord]:
     return [record for tp, own in records.items() if tp.topic == topic for record in own]
+
+
+def to_detectors(topic: str, parts: dict[int, Batch], label: Label) -> Iterator[Message]:
+    partitions, pieces = label.partitions[DETECT], defaultdict[int, list[Piece]](list)
+    sources = Counter(shard % partitions for shard in parts)
+    for shard, part in parts.items():
+        pieces[shard % partitions] += pieces_of(part, label, shard, sources[shard % partitions])
+    return records_of(topic, pieces)

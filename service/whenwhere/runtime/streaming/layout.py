@@ -1,4 +1,4 @@
-"""The settings and partition counts that stored state depends on. Changing one needs a rebuild."""
+"""The settings that stored state depends on. Changing one needs a rebuild."""
 
 import asyncio
 from hashlib import blake2b
@@ -29,25 +29,18 @@ def layout_of(settings: WorkerSettings, places: Places) -> dict[str, Any]:
 
 class StateCheck:
     def __init__(
-        self, settings: WorkerSettings, store: Store, places: Places, partitions: dict[str, int], has_run: bool
+        self, settings: WorkerSettings, store: Store, places: Places, offsets: dict[str, list[int]], has_run: bool
     ) -> None:
         self._settings = settings
         self._store = store
-        self._topics = Topics(settings)
-        self._has_run = has_run
         self._layout = layout_of(settings, places)
-        self.follow(partitions)
-
-    def follow(self, partitions: dict[str, int]) -> None:
-        self._layout = self._layout | {
-            "detect_partitions": partitions[self._topics.detect],
-            "predict_partitions": partitions[self._topics.predict],
-        }
+        self._offsets = offsets
+        self._has_run = has_run
 
     def __call__(self) -> bytes:
         """Raises if the stored state is lost, unsafe or does not fit. Returns the key for hashing erased ids."""
         check_server(self._store.redis, self._settings)
-        adopt(self._store.redis, self._store.keys, self._layout, self._has_run)
+        adopt(self._store.redis, self._store.keys, self._layout, self._offsets, self._has_run)
         self._has_run = True
         return erasure_key(self._store.redis, self._store.keys, self._settings)
 

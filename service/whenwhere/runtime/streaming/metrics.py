@@ -11,7 +11,7 @@ READY = Gauge("whenwhere_ready", "1 while this worker is in its group and reache
 LAG = Gauge("whenwhere_lag_messages", "Input not yet taken in; from the worker that holds the intake.", ["topic"])
 LATENCY = Histogram(
     "whenwhere_latency_seconds",
-    "From the intake reading a round to Kafka holding its predictions.",
+    "From the intake reading a batch to Kafka holding its predictions.",
     buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60),
 )
 RECOVERIES = Counter("whenwhere_recoveries", "Times a stage went back to its stored state.", ["cause"])

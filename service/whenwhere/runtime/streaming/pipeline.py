@@ -16,7 +16,6 @@ from whenwhere.runtime.streaming.detector_stage import DetectorStage
 from whenwhere.runtime.streaming.faust_app import Supervise, make_app
 from whenwhere.runtime.streaming.intake_stage import IntakeStage
 from whenwhere.runtime.streaming.predictor_stage import PredictorStage
-from whenwhere.runtime.streaming.sender import Message
 from whenwhere.runtime.streaming.stage import Context
 from whenwhere.runtime.streaming.topics import Topics, partitions_of
 from whenwhere.settings import WorkerSettings
@@ -36,11 +35,13 @@ class Pipeline:
         supervise: Supervise,
     ) -> None:
         topics = Topics(settings)
-        self.context = Context(settings, store, places, topics, partitions, check_state, self._notices, self._in_group)
+        self.context = Context(settings, store, places, topics, partitions, check_state, self._in_group)
         self._arrivals = Arrivals(settings.settle_s)
         self.intake = IntakeStage(self.context, self._arrivals)
-        self._agents = {topics.detect: DetectorStage(self.context), topics.predict: PredictorStage(self.context)}
-        self.stages = self.intake, *self._agents.values()
+        self._agents = [
+            kind(self.context, topics.of_stage[kind.name], self._follow) for kind in (DetectorStage, PredictorStage)
+        ]
+        self.stages = self.intake, *self._agents
         self.app = make_app(settings, self._agents, supervise)
         self.app.on_partitions_revoked.connect(self._on_revoked)
         self.app.on_partitions_assigned.connect(self._on_assigned)
@@ -75,13 +76,8 @@ class Pipeline:
     async def _in_group(self) -> bool:
         return await self.app.in_group()
 
-    def _notices(self, stage_name: str, partitions: set[int]) -> list[Message]:
-        for topic, stage in self._agents.items():
-            if stage.name == stage_name:
-                if partitions & stage.partitions:
-                    stage.woken.set()
-                return [(topic, partition, None, b"{}") for partition in partitions - stage.partitions]
-        return []
+    async def _follow(self, topic: str, offsets: dict[int, int], paused: set[int]) -> None:
+        await self.app.follow(topic, offsets, paused)
 
     async def _on_revoked(self, *_: object, **__: object) -> None:
         """Finish the batches in hand, so that the next owner has nothing to send again."""
@@ -96,8 +92,10 @@ class Pipeline:
     async def _on_assigned(self, _: object, assigned: set[TopicPartition], **__: object) -> None:
         if self._draining:
             return
-        for topic, stage in self._agents.items():
-            stage.assign(frozenset(tp.partition for tp in assigned if tp.topic == topic))
+        for agent in self._agents:
+            agent.assign(frozenset(tp.partition for tp in assigned if tp.topic == agent.topic))
+        # The second partition, if there is one, keeps the intake apart from the first area.
         detect = self.context.topics.detect
-        has_intake = (detect, self.context.partitions[detect] - 1) in assigned
+        count = max(self.app.consumer.topic_partitions(detect) or 0, self.context.partitions[detect])
+        has_intake = (detect, min(1, count - 1)) in assigned
         self.intake.assign(frozenset({0} if has_intake else ()))

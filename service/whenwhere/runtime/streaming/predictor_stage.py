@@ -1,127 +1,147 @@
-"""Prediction as a stage, over the people of the partitions that this worker holds."""
+"""Prediction as a stage, over the people of the shards that this worker holds."""
 
 import asyncio
 import time
-from math import inf
+from collections.abc import Mapping, Sequence
+from itertools import repeat
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from whenwhere.forecast.history import RECORD
 from whenwhere.forecast.weights import load_weights
-from whenwhere.messages.batches import Event, in_order, partition_of
-from whenwhere.messages.outputs import Prediction
+from whenwhere.intake.erasures import ERASURES_TABLE, Erasures
+from whenwhere.messages.batches import Event, in_order, shard_of
 from whenwhere.predictor.lookups import Lookups
 from whenwhere.predictor.people import People
 from whenwhere.predictor.predictor import Predictor, make_model
+from whenwhere.runtime.storage.copies import DOUBTED_TABLE, doubt, repairing, stale_people
+from whenwhere.runtime.storage.keys import PREDICT
 from whenwhere.runtime.storage.meta import generation
-from whenwhere.runtime.storage.parcels import PREDICT, Ticket, removed, waiting
-from whenwhere.runtime.storage.people import PeopleWriter
+from whenwhere.runtime.storage.people import STALE_TABLE, PeopleWriter, StoredPeople
 from whenwhere.runtime.streaming import metrics
-from whenwhere.runtime.streaming.sender import java_partition
-from whenwhere.runtime.streaming.stage import SWEEP_S, Checkpoint, Context, Stage
+from whenwhere.runtime.streaming.agent import Agent, Due, Follow
+from whenwhere.runtime.streaming.sender import Message, java_partition
+from whenwhere.runtime.streaming.stage import SWEEP_S, Checkpoint, Context
 
-_MAX_BATCH_BYTES = 1 << 19
-_REFRESH_SLICE = 64
-
-_decode_parcel = msgspec.msgpack.Decoder(list[Event]).decode
+_decode_part = msgspec.msgpack.Decoder(dict[int, list[Event]]).decode
 
 
-class PredictorStage(Stage):
+class PredictorStage(Agent):
     name = PREDICT
-    next_stage = ""
+    gets_every_batch = True
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
+    def __init__(self, context: Context, topic: str, follow: Follow) -> None:
+        super().__init__(context, topic, follow)
         settings = context.settings
         weights = load_weights(settings.weights)
-        self._places = context.places.reading(self.store.read)
+        self._places = context.places.reading(self.read_intake)
         self._predictor = Predictor(settings, self._places, weights, make_model(settings, weights))
-        self._all_partitions = context.partitions[context.topics.predict]
-        after_one_visit = self._predictor.predictability(np.zeros(1, RECORD))
-        self._writer = PeopleWriter(self._all_partitions, settings.idle_days, after_one_visit)
-        self._overdue: list[str] = []
-        self._behind_detector = False
-        self._began_ms: set[int] = set()
+        self._writer = PeopleWriter(self.store, settings.idle_days, self._predictor.predictability(np.zeros(1, RECORD)))
+        self._logs: Mapping[str, bytearray] = {}
+        self._began_ms: list[int] = []
+        self._in_doubt: set[str] = set()
+        """Whose outputs may have landed after those of their shard's next owner, since only Redis can fence."""
         self._refresh_at = 0.0
 
-    async def load(self, partitions: frozenset[int]) -> None:
-        """People are read by the batch."""
+    async def load(self) -> None:
         self._predictor.generation = await asyncio.to_thread(generation, self.store.redis, self.store.keys)
+        self._overdue: list[str] = []
+        self._repairing = repairing(self.store) if 0 in self.lease.held else repeat(False)
+        await super().load()
 
-    async def unload(self) -> None:
-        self._overdue = []
+    async def turn(self) -> float:
+        if self._in_doubt:
+            await asyncio.to_thread(doubt, self.store, self._in_doubt)
+            self._in_doubt = set()
+        return await super().turn()
 
-    async def step(self) -> float:
-        if checkpoint := await self.run_batch(self._predict):
-            for began_ms in self._began_ms if checkpoint.outboxes else ():
-                metrics.LATENCY.observe(time.time() - began_ms / 1000)
-            return 0
-        if time.monotonic() >= self._refresh_at:
-            if await self.run_batch(self._refresh):
+    async def idle(self) -> float:
+        if self._overdue or time.monotonic() >= self._refresh_at:
+            refreshed = await self.run_batch(self._refresh) is not None
+            if refreshed or await asyncio.to_thread(self._repairing.__next__):
                 return 0
             self._refresh_at = time.monotonic() + SWEEP_S
-        return 0.005 if self._behind_detector else SWEEP_S
+        return SWEEP_S
 
-    def committed(self, overdue: list[str]) -> None:
-        self._overdue += overdue
-
-    def _predict(self) -> Checkpoint | None:
-        detect, predict = waiting(self.store)
-        own = [ticket for ticket in predict if ticket.partition in self.partitions]
-        # A round is whole, and so can be put in order, once no detector has any of it or an earlier one left.
-        undetected = detect[0].round if detect else inf
-        tickets = [ticket for ticket in own if ticket.round < undetected]
-        self._behind_detector = len(tickets) < len(own)
-        if not tickets and not self._overdue:
-            return None
-        tickets, events = self._rounds(tickets) if tickets else ([], [])
-        self._began_ms = {ticket.began_ms for ticket in tickets}
-
-        people, lookups = self._predictor.people(self.store), Lookups.stored(self.store.read)
-        overdue, self._overdue = self._overdue, []
-        people.load_histories(overdue)
+    def apply(self, batches: list[Due], checkpoint: Checkpoint) -> Checkpoint:
+        heads, events = self.lease.heads, list[Event]()
+        for label, partitions in batches:
+            parts = (_decode_part(part) for one in partitions for part in one.parts().values() if part)
+            events += in_order(own for part in parts for shard, own in part.items() if heads[shard].batch < label.batch)
+        stored, lookups = StoredPeople(self.store, self.lease.held), Lookups.stored(self.read_intake)
+        people = self._read(stored, self._overdue)
         self._predictor.load(events, people, lookups)
         with self.context.computing:
             predicted = self._predictor.apply(events, people, lookups)
-            checkpoint = self._write(people, predicted.messages)
-        checkpoint.counts = predicted.counts
-        checkpoint.write(removed(PREDICT, tickets) | self._places.venues.flush())
-        return checkpoint
+            for user, counts in predicted.counts.items():
+                checkpoint[shard_of(user)].counts.update(counts)
+            sent = [(user, one and msgspec.json.encode(one)) for user, one in predicted.messages]
+            copies = self._write(people, stored, sent, checkpoint)
+        self._places.venues.flush()
+        self._began_ms = [batch.label.began_ms for batch in batches] if sent else []
+        return self._copy(copies, checkpoint)
 
-    def _rounds(self, tickets: list[Ticket]) -> tuple[list[Ticket], list[Event]]:
-        """The events of as many whole rounds as make a batch, in order, and their tickets."""
-        taken: list[Ticket] = []
-        events: list[Event] = []
-        size = 0
-        for number in sorted({ticket.round for ticket in tickets}):
-            own = [ticket for ticket in tickets if ticket.round == number]
-            parcels = self.fetch(own)
-            events += in_order(map(_decode_parcel, parcels))
-            taken += own
-            if (size := size + sum(map(len, parcels))) >= _MAX_BATCH_BYTES:
-                break
-        return taken, events
+    def commit(self, checkpoint: Checkpoint) -> None:
+        results = self.lease.commit(checkpoint.changes)
+        self._in_doubt, self._overdue = set(), [user.decode() for _, overdue in results for user in overdue]
+        if new := [user.decode() for own, _ in results for user in own]:
+            self._writer.welcome(new, (user for user in new if len(self._logs[user]) == RECORD.itemsize))
+
+    async def send(self, checkpoint: Checkpoint) -> None:
+        await super().send(checkpoint)
+        for began_ms in self._began_ms:
+            metrics.LATENCY.observe(time.time() - began_ms / 1000)
 
     def _refresh(self) -> Checkpoint | None:
-        """In spare time, bring the stored predictability of a few people up to date."""
-        with self.store.redis.pipeline(transaction=False) as pipeline:
-            for partition in self.partitions:
-                pipeline.hrandfield(self.store.keys.stale(partition), _REFRESH_SLICE // len(self.partitions) + 1)
-            users = [user.decode() for stale in pipeline.execute() for user in stale]
-        if not users:
+        """In spare time, bring the public copies of a few people up to date."""
+        trailing, lost, doubted = stale_people(self.store, self.lease.held)
+        if not (self._overdue or trailing or lost or doubted):
             return None
-        people = self._predictor.people(self.store)
-        people.load_histories(users)
-        return self._write(people, [])
+        checkpoint, stored = Checkpoint(self.store.keys), StoredPeople(self.store, self.lease.held)
+        people, others = self._read(stored, self._overdue + trailing), {*lost, *doubted}
+        people.load_to_peek(others)
+        stored.people(list(others))
+        again: list[tuple[str, bytes | None]]
+        again = [(user, stored.read[user].published()) for user in doubted if user in stored.read]
+        again += [(user, None) for user in self._erased([user for user in doubted if user not in stored.read])]
+        copies = self._write(people, stored, [], checkpoint)
+        for user in others - people.whole:
+            history = people.peek(user)
+            measured = self._predictor.predictability(history) if len(history) else None
+            gone: list[Sequence[Any]] = [("DEL", self.store.keys.user(user))]
+            copies += self._writer.copy(user, measured, stored.read.get(user), None, renews=False) if measured else gone
+        for table, users in (STALE_TABLE, lost), (DOUBTED_TABLE, doubted):
+            for user in users:
+                checkpoint[shard_of(user)].for_all("HDEL", table, [user])
+        checkpoint.messages += map(self._message, again)
+        self._in_doubt, self._began_ms = self._in_doubt | others, []
+        return self._copy(copies, checkpoint)
 
-    def _write(self, people: People, predictions: list[tuple[str, Prediction | None]]) -> Checkpoint:
-        checkpoint, topic, published = Checkpoint(self.store), self.context.topics.predictions, {}
-        for user, prediction in predictions:
-            key = user.encode()
-            value = published[user] = None if prediction is None else msgspec.json.encode(prediction)
-            message = topic, java_partition(key, self.context.partitions[topic]), key, value
-            checkpoint.outboxes.setdefault(partition_of(user, self._all_partitions), []).append(message)
+    def _read(self, stored: StoredPeople, users: list[str]) -> People:
+        people = self._predictor.people(stored)
+        people.load_histories(users)
+        people.load_persons(users)
+        return people
+
+    def _erased(self, users: list[str]) -> list[str]:
+        erasures = Erasures(self.context.check_state(), self.store.read_all(ERASURES_TABLE)) if users else Erasures()
+        return [user for user in users if erasures.time_of(user)]
+
+    def _write(
+        self, people: People, stored: StoredPeople, sent: list[tuple[str, bytes | None]], checkpoint: Checkpoint
+    ) -> list[Sequence[Any]]:
         self._predictor.measure_read(people)
-        self._writer.write(people, checkpoint, published)
+        self._logs, self._in_doubt = people.logs, {user for user, _ in sent} | people.whole
+        checkpoint.messages += map(self._message, sent)
+        return self._writer.write(people, stored, dict(sent), checkpoint.__getitem__)
+
+    def _copy(self, commands: list[Sequence[Any]], checkpoint: Checkpoint) -> Checkpoint:
+        """Before Kafka is told, so that whoever reads a prediction finds it in Redis too."""
+        self.store.run(commands)
         return checkpoint
+
+    def _message(self, sent: tuple[str, bytes | None]) -> Message:
+        (user, value), topic = sent, self.context.topics.predictions
+        return topic, java_partition(user.encode(), self.context.partitions[topic]), user.encode(), value

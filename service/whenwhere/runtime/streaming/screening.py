@@ -1,5 +1,6 @@
 """Lets through the input records that are valid and that no erasure covers, and rejects the invalid."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -9,7 +10,7 @@ from aiokafka import ConsumerRecord
 from whenwhere.errors import InvalidMessage
 from whenwhere.intake.erasures import Erasures
 from whenwhere.messages.outputs import Source, rejection
-from whenwhere.runtime.streaming.stage import Checkpoint
+from whenwhere.runtime.streaming.sender import Message
 
 _T = TypeVar("_T")
 
@@ -17,10 +18,9 @@ _T = TypeVar("_T")
 class Screen:
     """For one batch. Records before the `validated` offsets were rejected when they were first read."""
 
-    def __init__(
-        self, checkpoint: Checkpoint, topic: str, erasures: Erasures, validated: Mapping[tuple[str, int], int]
-    ) -> None:
-        self._checkpoint = checkpoint
+    def __init__(self, topic: str, erasures: Erasures, validated: Mapping[tuple[str, int], int]) -> None:
+        self.rejections: list[Message] = []
+        self.counts: Counter[str] = Counter()
         self._topic = topic
         self._erasures = erasures
         self._validated = validated
@@ -50,5 +50,5 @@ class Screen:
             source: Source = {"topic": record.topic, "partition": record.partition, "offset": record.offset}
             quoted = None if self._erasures.named_in(record.value or b"") else record.value
             message = msgspec.json.encode(rejection(error.cause, str(error), source, quoted))
-            self._checkpoint.outboxes.setdefault(0, []).append((self._topic, 0, None, message))
-            self._checkpoint.counts[f"rejected_{error.cause}"] += 1
+            self.rejections.append((self._topic, 0, None, message))
+            self.counts[f"rejected_{error.cause}"] += 1

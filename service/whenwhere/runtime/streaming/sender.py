@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from aiokafka import AIOKafkaProducer
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, UnknownTopicOrPartitionError
 from aiokafka.partitioner import murmur2
 
 from whenwhere.runtime.streaming.connection import client_options
@@ -82,8 +82,12 @@ class Sender:
 
 
 async def _send_to(producer: AIOKafkaProducer, topic: str, partition: int, messages: list[Message]) -> int:
-    # An outbox can outlive its topic, whose successor may have fewer partitions.
-    partition %= len(await producer.partitions_for(topic))
+    if partition not in await producer.partitions_for(topic):
+        await producer.client.force_metadata_update()
+        # An output topic may have been made anew, with fewer. Pieces of batches have no key, and one right place.
+        if partition >= (count := len(await producer.partitions_for(topic))) and messages[0][2] is None:
+            raise UnknownTopicOrPartitionError
+        partition %= count
     batch = producer.create_batch()
     for _, _, key, value in messages:
         while batch.append(key=key, value=value, timestamp=None) is None:

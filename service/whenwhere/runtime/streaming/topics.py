@@ -15,6 +15,8 @@ from aiokafka.errors import (
 from aiokafka.protocol.metadata import MetadataRequest
 
 from whenwhere.errors import UserError
+from whenwhere.runtime.storage.keys import DETECT, INTAKE, PREDICT
+from whenwhere.runtime.streaming.connection import new_consumer
 from whenwhere.settings import PublisherSettings, ServerSettings
 
 _DAY_MS = 86_400_000
@@ -30,10 +32,12 @@ class Topics:
         self.meetings = f"{prefix}meetings"
         self.predictions = f"{prefix}predictions"
         self.rejected = f"{prefix}rejected"
+        self.journal = f"{prefix}whenwhere-intake"
         self.detect = f"{prefix}whenwhere-detect"
         self.predict = f"{prefix}whenwhere-predict"
+        self.of_stage = {INTAKE: self.journal, DETECT: self.detect, PREDICT: self.predict}
         self.inputs = self.erasures, self.friendships, self.check_ins
-        self.all = *self.inputs, self.meetings, self.predictions, self.rejected, self.detect, self.predict
+        self.all = *self.inputs, self.meetings, self.predictions, self.rejected, *self.of_stage.values()
         self.input_group = f"{prefix}whenwhere"
         """Its committed offsets show how far the inputs have been processed."""
         self.worker_group = f"{prefix}whenwhere-workers"
@@ -54,6 +58,13 @@ async def partition_counts(admin: AIOKafkaAdminClient, names: tuple[str, ...]) -
 
 def partitions_of(counts: dict[str, int], *names: str) -> list[TopicPartition]:
     return [TopicPartition(name, index) for name in names for index in range(counts.get(name, 0))]
+
+
+async def end_offsets(settings: ServerSettings, counts: dict[str, int], topics: dict[str, str]) -> dict[str, list[int]]:
+    """Of each partition of these topics, under their keys."""
+    async with new_consumer(settings) as consumer:
+        ends = await consumer.end_offsets(partitions_of(counts, *topics.values()))
+    return {key: [ends[tp] for tp in partitions_of(counts, topic)] for key, topic in topics.items()}
 
 
 async def ensure_topics(admin: AIOKafkaAdminClient, settings: PublisherSettings, *names: str) -> dict[str, int]:
@@ -84,14 +95,17 @@ async def _create(admin: AIOKafkaAdminClient, settings: PublisherSettings, names
 
 def _new_topic(name: str, settings: PublisherSettings, replicas: int) -> NewTopic:
     topics = Topics(settings)
-    lasting, internal = (topics.friendships, topics.erasures), (topics.detect, topics.predict)
-    retention_ms = _DAY_MS if name in internal else round(settings.retention_days * _DAY_MS)
-    partitions = 1 if name in (*lasting, topics.rejected) else settings.partitions
+    lasting = topics.friendships, topics.erasures
+    partitions = 1 if name in (*lasting, topics.rejected, topics.journal) else settings.partitions
     # What is confirmed then outlives any one broker, and one can be down.
-    config = topic_config(-1 if name in lasting else retention_ms) | {
+    config = topic_config(-1 if name in lasting else retention_of(settings)) | {
         "min.insync.replicas": str(2 if replicas >= 3 else 1)
     }
     return NewTopic(name, partitions, replicas, topic_configs=config)
+
+
+def retention_of(settings: PublisherSettings) -> int:
+    return round(settings.retention_days * _DAY_MS)
 
 
 def topic_config(retention_ms: int) -> dict[str, str]:

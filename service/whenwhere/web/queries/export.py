@@ -6,33 +6,34 @@ import msgspec
 import numpy as np
 
 from whenwhere.detector.clustering import decode_meeting
-from whenwhere.detector.detector import meetings_table, stays_table
+from whenwhere.detector.detector import MEETINGS_TABLE, STAYS_TABLE
 from whenwhere.detector.stays import decode_stay
 from whenwhere.errors import UserError
 from whenwhere.forecast.company.ties import strength
 from whenwhere.forecast.history import MEETING
 from whenwhere.intake.erasures import ERASURES_TABLE, Erasures
 from whenwhere.intake.friend_graph import FriendGraph
+from whenwhere.messages.batches import SHARDS
 from whenwhere.messages.outputs import iso
 from whenwhere.places.keys import centre
 from whenwhere.places.venues import Venues
 from whenwhere.predictor.people import Memory
 from whenwhere.runtime.storage.meta import erasure_key
-from whenwhere.runtime.storage.paging import partition_tables
+from whenwhere.runtime.storage.people import StoredPeople
 from whenwhere.runtime.storage.progress import Progress
 from whenwhere.runtime.storage.store import Store
 from whenwhere.settings import ErasureSettings
 
 
 def export(store: Store, user: str, settings: ErasureSettings) -> dict[str, Any]:
-    stored = {
-        field.decode(): msgspec.json.decode(value)
-        for field, value in store.redis.hgetall(store.keys.user(user)).items()
-    }
+    people = StoredPeople(store)
+    [person], measured = people.people([user]), store.redis.hget(store.keys.user(user), "predictability")
     found = {
         **_history(store, user),
-        **{field: stored.get(field) for field in ("prediction", "predictability", "filter")},
-        **_ties(msgspec.convert(stored.get("memory", []), Memory)),
+        "prediction": people.prediction(user),
+        "predictability": measured and msgspec.json.decode(measured),
+        "filter": person.filter or None,
+        **_ties(person.memory),
         "friendships": _friendships(store, user),
         **_in_progress(store, user),
     }
@@ -40,14 +41,14 @@ def export(store: Store, user: str, settings: ErasureSettings) -> dict[str, Any]
     if not any(found.values()):
         hashed = f", apart from a keyed hash of it and the time of its erasure, {iso(erased)}" if erased else ""
         raise UserError(f"Nothing is stored under that id{hashed}.")
-    expires_ms = store.redis.pexpiretime(store.keys.history(user))
+    expires_ms = store.redis.pexpiretime(store.keys.log(user))
     times = {"erased_until": erased, "expires": expires_ms / 1000 if expires_ms > 0 else None}
     return {"user_id": user, **found, **{name: time and iso(time) for name, time in times.items()}}
 
 
 def _history(store: Store, user: str) -> dict[str, Any]:
     """All of the log, with what is waiting to be tidied away."""
-    records, venues = np.sort(store.log(user), order="time"), Venues(store.read)
+    records, venues = np.sort(StoredPeople(store).log(user), order="time"), Venues(store.read)
     venues.load(records["place"].tolist())
 
     def described(record: np.void) -> dict[str, Any]:
@@ -85,11 +86,16 @@ def _friendships(store: Store, user: str) -> list[dict[str, Any]]:
 def _in_progress(store: Store, user: str) -> dict[str, Any]:
     """The detectors keep exact positions for the last few hours."""
 
-    def values(tables: list[str]) -> list[bytes]:
-        return [value for table in tables for value in store.read_all(table).values() if user.encode() in value]
+    def values(table: str) -> list[bytes]:
+        return [
+            value
+            for shard in range(SHARDS)
+            for value in store.read_all(table, shard).values()
+            if user.encode() in value
+        ]
 
-    stays = map(decode_stay, values(partition_tables(store, stays_table)))
-    meetings = map(decode_meeting, values(partition_tables(store, meetings_table)))
+    stays = map(decode_stay, values(STAYS_TABLE))
+    meetings = map(decode_meeting, values(MEETINGS_TABLE))
     positions = [(stay.seen, stay.lat, stay.lon, stay.area) for stay in stays if stay.user == user]
     positions += [(one.time, one.lat, one.lon, one.area) for one in Progress.load(store).held if one.user_id == user]
     return {

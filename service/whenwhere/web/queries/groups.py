@@ -6,12 +6,12 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from whenwhere.detector.clustering import decode_meeting
-from whenwhere.detector.detector import meetings_table, stays_table
+from whenwhere.detector.detector import MEETINGS_TABLE, STAYS_TABLE
 from whenwhere.detector.meeting import OpenMeeting
 from whenwhere.detector.stays import decode_stay
 from whenwhere.messages.outputs import Member, iso
 from whenwhere.places.scheme import Place, Places
-from whenwhere.runtime.storage.paging import partition_tables, read_page
+from whenwhere.runtime.storage.paging import read_page
 from whenwhere.runtime.storage.store import Store
 from whenwhere.web.queries.geojson import Feature, feature
 
@@ -56,7 +56,7 @@ class LatestCheckIns(_Page):
 
 
 def open_meetings(store: Store, places: Places, now: float, size: int, cursor: str | None) -> OpenMeetings:
-    page = read_page(store, partition_tables(store, meetings_table), size, cursor)
+    page = read_page(store, MEETINGS_TABLE, size, cursor)
     meetings = [meeting for meeting in map(decode_meeting, page.values) if meeting.end >= now]
     described = places.describe_all([meeting.place for meeting in meetings])
     features = [
@@ -67,7 +67,7 @@ def open_meetings(store: Store, places: Places, now: float, size: int, cursor: s
 
 
 def latest_check_ins(store: Store, size: int, cursor: str | None) -> LatestCheckIns:
-    page = read_page(store, partition_tables(store, stays_table), size, cursor)
+    page = read_page(store, STAYS_TABLE, size, cursor)
     latest = (stay for stay in map(decode_stay, page.values) if stay.left == inf)
     features = [feature(stay.lat, stay.lon, LatestCheckIn(user_id=stay.user, time=iso(stay.seen))) for stay in latest]
     return {"type": "FeatureCollection", "features": features, "held": page.total, "next": page.next}

@@ -17,9 +17,9 @@ from whenwhere.forecast.wording import when_message
 from whenwhere.messages.outputs import Predictability, Prediction, iso
 from whenwhere.places.keys import centre
 from whenwhere.places.local_time import zone_of
-from whenwhere.predictor.people import Memory
 from whenwhere.predictor.predictor import make_model
 from whenwhere.runtime.storage.meta import stored_layout
+from whenwhere.runtime.storage.people import StoredPeople
 from whenwhere.runtime.storage.store import Store
 from whenwhere.settings import ModelSettings
 
@@ -59,7 +59,7 @@ class PersonState(TypedDict):
 
 
 def recent_history(store: Store, user: str) -> Records:
-    [log] = store.histories([user], RECORDS_READ * RECORD.itemsize)
+    [log] = StoredPeople(store).histories([user], RECORDS_READ * RECORD.itemsize)
     if not log:
         raise UnknownPerson
     return tidy(log, RECORDS_READ)
@@ -67,11 +67,11 @@ def recent_history(store: Store, user: str) -> Records:
 
 def person_state(store: Store, user: str, now: float) -> PersonState:
     history = recent_history(store, user)
-    stored = store.redis.hmget(store.keys.user(user), "prediction", "filter", "predictability", "memory")
-    prediction, state, predictability, memory = (msgspec.json.decode(value or b"null") for value in stored)
-    if not predictability:
+    people = StoredPeople(store)
+    [person], prediction = people.people([user]), people.prediction(user)
+    if not (measured := store.redis.hget(store.keys.user(user), "predictability")):
         raise UnknownPerson
-    at = msgspec.convert(memory, Memory).at if prediction else 0.0
+    predictability, state, at = msgspec.json.decode(measured), person.filter, person.memory.at
     # Forecasts are rounded to the second, which must not take one to before `now`.
     now = ceil(max(now, at))
     if prediction:
@@ -85,7 +85,7 @@ def person_state(store: Store, user: str, now: float) -> PersonState:
         "recent_meetings": list(map(_sighting, history[history["flags"] & MEETING > 0][-RECENT_MEETINGS:])),
         "prediction": prediction,
         "predictability": predictability,
-        "filter": state,
+        "filter": state or None,
     }
 
 

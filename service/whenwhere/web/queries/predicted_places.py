@@ -5,6 +5,7 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from whenwhere.messages.outputs import Reason
+from whenwhere.runtime.storage.people import StoredPeople
 from whenwhere.runtime.storage.store import Store
 from whenwhere.web.queries.geojson import Feature, feature
 from whenwhere.web.queries.person import UnknownPerson
@@ -27,7 +28,7 @@ class PredictedPlaces(TypedDict):
 
 
 def predicted_places(store: Store, user: str) -> PredictedPlaces:
-    prediction = store.prediction(user)
+    prediction = StoredPeople(store).prediction(user)
     if not prediction and not store.redis.exists(store.keys.user(user)):
         raise UnknownPerson
     features = [
