@@ -17,7 +17,7 @@ from whenwhere import worker  # noqa: F401
 from whenwhere.cli import main
 from whenwhere.offline.warm_up import warm_up
 from whenwhere.runtime.storage.lease import Lease
-from whenwhere.runtime.streaming import merge
+from whenwhere.runtime.streaming import intake_stage, merge
 from whenwhere.runtime.streaming.intake_stage import IntakeStage
 from whenwhere.runtime.streaming.sender import Sender
 from whenwhere.runtime.streaming.stage import Stage
@@ -101,6 +101,7 @@ def _run(env, log: Path, controls, constants):
 
 
 def _pace(controls):
+    intake_stage.SMALL_BATCH = 0
     step, usual_round = IntakeStage.step, merge.MAX_BATCH
 
     async def paced(self):

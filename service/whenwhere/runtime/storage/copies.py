@@ -12,7 +12,6 @@ from whenwhere.runtime.storage.people import STALE_TABLE
 from whenwhere.runtime.storage.store import Store
 
 DOUBTED_TABLE = "doubted"
-_AT_ONCE = 256
 _SCANNED_AT_ONCE = 2000
 
 
@@ -21,9 +20,8 @@ def doubt(store: Store, users: Collection[str]) -> None:
     store.run([("HSET", store.keys.table(DOUBTED_TABLE, shard), *_ones(own)) for shard, own in shards])
 
 
-def stale_people(store: Store, shards: Collection[int]) -> tuple[list[str], list[str], list[str]]:
-    """A few whose predictability trails, a few whose copy may have been lost, and a few who are in doubt."""
-    most = _AT_ONCE // max(len(shards), 1) + 1
+def stale_people(store: Store, shards: Collection[int], most: int) -> tuple[list[str], list[str], list[str]]:
+    """From each shard, some whose predictability trails or whose copy may have been lost, and some who are in doubt."""
     keys = [store.keys.table(table, shard) for shard in shards for table in (STALE_TABLE, DOUBTED_TABLE)]
     replies = store.run([("HRANDFIELD", key, most, "WITHVALUES") for key in keys])
     stale, doubted = ([part for reply in replies[start::2] for part in reply] for start in (0, 1))

@@ -16,7 +16,7 @@ from whenwhere.messages.outputs import Predictability, Prediction
 from whenwhere.predictor.people import Memory, People, Person
 from whenwhere.runtime.storage.keys import PREDICT
 from whenwhere.runtime.storage.lease import Changes
-from whenwhere.runtime.storage.store import READ_ENDS, Fenced, Store
+from whenwhere.runtime.storage.store import READ_ENDS, Copy, Fenced, Store
 
 MAX_TRAIL = 64
 """Check-ins by which a stored `predictability` may trail before it is brought up to date ahead of new work."""
@@ -93,12 +93,12 @@ class PeopleWriter:
         stored: StoredPeople,
         published: Mapping[str, bytes | None],
         changes: Callable[[int], Changes],
-    ) -> list[Sequence[Any]]:
-        """Returns the commands for the public copies. `published` has each person's last message of this batch.
+    ) -> list[Copy]:
+        """Returns the changes to the public copies. `published` has each person's last message of this batch.
 
         Only people in `people.whole` have their expiry put off: what a friend or a repair does must not.
         """
-        keys, appended, copies = self._keys, people.appended(), list[Sequence[Any]]()
+        keys, appended, copies = self._keys, people.appended(), list[Copy]()
         for shard, items in by_shard(appended.items(), appended).items():
             changes(shard).keys += keys.table(STALE_TABLE, shard), *(keys.log(user, shard) for user, _ in items)
             changes(shard).arguments = [
@@ -115,26 +115,30 @@ class PeopleWriter:
                 record = StoredPerson.of(person, prediction) if person and prediction else before
                 self._store_person(changes(shard), user, shard, people, record)
                 if user in people.erased:
-                    copies.append(("DEL", keys.user(user)))
+                    copies.append(self.deletion(user))
                 if prediction or user in people.predictability:
-                    copies += self.copy(user, people.predictability.get(user), record, prediction, renews)
+                    copies.append(self.copy(user, people.predictability.get(user), record, prediction, renews))
             changes(shard).for_all("HDEL", STALE_TABLE, [user for user in users if user in people.whole])
         return copies
 
     def copy(
         self, user: str, measured: Predictability | None, record: StoredPerson | None, sent: bytes | None, renews: bool
-    ) -> list[Sequence[Any]]:
+    ) -> Copy:
         fields: list[str | bytes] = ["predictability", _json(measured)] if measured else []
         if record:
             fields += "filter", record.filter, "prediction", sent or record.published()
-        key = self._keys.user(user)
-        return [("HSET", key, *fields), ("PEXPIRE", key, self._ttl_ms, *(() if renews else ["NX"]))]
+        return self._keys.user(user), "HSET", renews, fields
+
+    def deletion(self, user: str) -> Copy:
+        return self._keys.user(user), "DEL", False, ()
+
+    def publish(self, copies: list[Copy]) -> None:
+        self._store.write_copies(copies, self._ttl_ms)
 
     def welcome(self, users: list[str], visited_once: Iterable[str]) -> None:
         """Give people whom a commit has found to be new their public copy. Until then they stand as stale."""
-        keys = list(map(self._keys.user, users))
-        first = [("HSETNX", key, "predictability", self._after_one_visit) for key in keys]
-        self._store.run(first + [("PEXPIRE", key, self._ttl_ms) for key in keys])
+        first = "predictability", self._after_one_visit
+        self.publish([(self._keys.user(user), "HSETNX", True, first) for user in users])
         settled = by_shard(once := list(visited_once), once)
         self._store.run([("HDEL", self._keys.table(STALE_TABLE, shard), *own) for shard, own in settled.items()])
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha1
 from importlib.resources import files
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 from redis.cluster import RedisCluster
@@ -51,6 +51,20 @@ local values = {redis.call('GET', KEYS[1])}
 for i = 2, #KEYS do values[i] = redis.call('GETRANGE', KEYS[i], ARGV[1], '-1') end
 return values
 """)
+_WRITE_COPIES = LuaScript("""#!lua
+local at = 2
+for _, key in ipairs(KEYS) do
+  local renews, last = ARGV[at + 1] == '1', at + 2 + tonumber(ARGV[at + 2])
+  redis.call(ARGV[at], key, unpack(ARGV, at + 3, last))
+  if renews then redis.call('PEXPIRE', key, ARGV[1])
+  elseif ARGV[at] ~= 'DEL' then redis.call('PEXPIRE', key, ARGV[1], 'NX') end
+  at = last + 1
+end
+""")
+_COPIES_AT_ONCE = 1000
+
+Copy: TypeAlias = tuple[str, str, bool, Sequence[str | bytes]]
+"""A key, a command for it, whether its expiry is put off, and the command's other arguments."""
 
 _decode_head = msgspec.msgpack.Decoder(Head).decode
 
@@ -70,12 +84,22 @@ class Store:
         try:
             results: list[Any] = pipeline.execute()
         except NoScriptError:
-            for script in COMMIT, READ_ENDS:
+            for script in COMMIT, READ_ENDS, _WRITE_COPIES:
                 self.redis.script_load(script.source)
             if not again:
                 raise
             return self.run(commands, together, again=False)
         return results
+
+    def write_copies(self, copies: Sequence[Copy], ttl_ms: int) -> None:
+        """Keys outside the shards. In a cluster each has a slot of its own, and so a call of its own."""
+        size, calls = 1 if isinstance(self.redis, RedisCluster) else _COPIES_AT_ONCE, []
+        for some in (copies[start : start + size] for start in range(0, len(copies), size)):
+            arguments: list[Any] = [ttl_ms]
+            for _, command, renews, others in some:
+                arguments += command, b"1" if renews else b"0", len(others), *others
+            calls.append(_WRITE_COPIES.call([key for key, *_ in some], arguments))
+        self.run(calls)
 
     def read(self, table: str, keys: Sequence[Any]) -> list[bytes | None]:
         """From one of the intake's tables."""
@@ -93,7 +117,8 @@ class Store:
 
     def stored_heads(self, stage: str) -> list[bytes]:
         shards = range(1 if stage == INTAKE else SHARDS)
-        return [head or b"" for head in self.run([("GET", self.keys.head(stage, shard)) for shard in shards])]
+        get_all = self.redis.mget_nonatomic if isinstance(self.redis, RedisCluster) else self.redis.mget
+        return [head or b"" for head in get_all([self.keys.head(stage, shard) for shard in shards])]
 
     def heads(self, stage: str, stored: list[bytes] | None = None) -> list[Head]:
         if b"unfinished" in (stored := stored or self.stored_heads(stage)):

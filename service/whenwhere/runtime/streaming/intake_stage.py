@@ -38,8 +38,10 @@ from whenwhere.runtime.streaming.stage import Checkpoint, Context, Stage
 from whenwhere.runtime.streaming.topics import end_offsets, partitions_of
 
 MAX_BATCHES_WAITING = 4
+SMALL_BATCH = 500
+"""After fewer check-ins than this, the next batch waits here, where it grows, and not in a queue of tiny ones."""
 _POLL_S = 0.1
-_ROOM_WAIT_S = 0.005
+_ROOM_WAIT_S = 0.002
 _LOG_APPEND_TIME = 1
 _Records = dict[TopicPartition, list[ConsumerRecord]]
 
@@ -52,7 +54,7 @@ class IntakeStage(Stage):
         self._arrivals = arrivals
         self._inputs: Inputs | None = None
         self._stored_offsets: dict[tuple[str, int], int] = {}
-        self._busy = False
+        self._busy, self._last_size = False, 0
 
     async def load(self) -> None:
         context, store = self.context, self.store
@@ -91,10 +93,16 @@ class IntakeStage(Stage):
             await self.release()
             return 0
         await self._grow_if_needed()
-        if not await self._has_room(MAX_BATCHES_WAITING):
+        is_light = self._last_size < SMALL_BATCH
+        if not await self._has_room(1 if is_light else MAX_BATCHES_WAITING):
             inputs.moved_at = time.monotonic()
             return _ROOM_WAIT_S
-        self._polled = self._polled or await inputs.poll(self._merge, 0 if self._busy else _POLL_S)
+        if not self._polled:
+            self._polled = await inputs.poll(self._merge, 0 if self._busy else _POLL_S)
+            # That was fetched before the wait for room, and the client asks for more only now.
+            if is_light and self._last_size and self._polled:
+                for tp, more in (await inputs.poll(self._merge, _ROOM_WAIT_S)).items():
+                    self._polled.setdefault(tp, []).extend(more)
         # An erasure finds a person's places in their history, which must first have all that is on its way there.
         if _of(self._polled, self.context.topics.erasures) and not await self._has_room(1):
             return _ROOM_WAIT_S
@@ -106,7 +114,8 @@ class IntakeStage(Stage):
         if records or moved or self._merge.is_waiting() or self._intake.has_news(now):
             checkpoint = await self.run_batch(self._take_in, inputs, records)
             self._stored_offsets = self._progress.offsets
-            self._busy = bool(checkpoint and checkpoint.counts["check_ins"]) and self._merge.is_waiting()
+            self._last_size = checkpoint.counts["check_ins"] if checkpoint else 0
+            self._busy = bool(self._last_size) and self._merge.is_waiting()
         else:
             self._busy = False
         return 0

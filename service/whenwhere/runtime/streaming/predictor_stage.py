@@ -1,10 +1,10 @@
 """Prediction as a stage, over the people of the shards that this worker holds."""
 
 import asyncio
+import random
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import repeat
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -20,10 +20,14 @@ from whenwhere.runtime.storage.copies import DOUBTED_TABLE, doubt, repairing, st
 from whenwhere.runtime.storage.keys import PREDICT
 from whenwhere.runtime.storage.meta import generation
 from whenwhere.runtime.storage.people import STALE_TABLE, PeopleWriter, StoredPeople
+from whenwhere.runtime.storage.store import Copy
 from whenwhere.runtime.streaming import metrics
 from whenwhere.runtime.streaming.agent import Agent, Due, Follow
 from whenwhere.runtime.streaming.sender import Message, java_partition
 from whenwhere.runtime.streaming.stage import SWEEP_S, Checkpoint, Context
+
+_QUIET_S = 0.1
+_REFRESHED_A_SHARD = 8
 
 _decode_part = msgspec.msgpack.Decoder(dict[int, list[Event]]).decode
 
@@ -43,7 +47,7 @@ class PredictorStage(Agent):
         self._began_ms: list[int] = []
         self._in_doubt: set[str] = set()
         """Whose outputs may have landed after those of their shard's next owner, since only Redis can fence."""
-        self._refresh_at = 0.0
+        self._refresh_at = self._applied_at = 0.0
 
     async def load(self) -> None:
         self._predictor.generation = await asyncio.to_thread(generation, self.store.redis, self.store.keys)
@@ -58,12 +62,15 @@ class PredictorStage(Agent):
         return await super().turn()
 
     async def idle(self) -> float:
-        if self._overdue or time.monotonic() >= self._refresh_at:
-            refreshed = await self.run_batch(self._refresh) is not None
-            if refreshed or await asyncio.to_thread(self._repairing.__next__):
-                return 0
-            self._refresh_at = time.monotonic() + SWEEP_S
-        return SWEEP_S
+        """Bring public copies up to date: many at a time on a quiet stream, and a few now and then on a busy one."""
+        now, shards = time.monotonic(), list(self.lease.held)
+        is_busy = now - self._applied_at < _QUIET_S
+        if self._overdue or now >= self._refresh_at:
+            some = (random.sample(shards, min(len(shards), 3)), 6) if is_busy else (shards, _REFRESHED_A_SHARD)
+            has_more = await self.run_batch(self._refresh, *some) is not None
+            has_more = has_more or await asyncio.to_thread(self._repairing.__next__)
+            self._refresh_at = now + (_QUIET_S if is_busy else 0 if has_more else SWEEP_S)
+        return max(self._refresh_at - time.monotonic(), 0)
 
     def apply(self, batches: list[Due], checkpoint: Checkpoint) -> Checkpoint:
         heads, events = self.lease.heads, list[Event]()
@@ -80,6 +87,7 @@ class PredictorStage(Agent):
             sent = [(user, one and msgspec.json.encode(one)) for user, one in predicted.messages]
             copies = self._write(people, stored, sent, checkpoint)
         self._places.venues.flush()
+        self._applied_at = time.monotonic()
         self._began_ms = [batch.label.began_ms for batch in batches] if sent else []
         return self._copy(copies, checkpoint)
 
@@ -94,9 +102,8 @@ class PredictorStage(Agent):
         for began_ms in self._began_ms:
             metrics.LATENCY.observe(time.time() - began_ms / 1000)
 
-    def _refresh(self) -> Checkpoint | None:
-        """In spare time, bring the public copies of a few people up to date."""
-        trailing, lost, doubted = stale_people(self.store, self.lease.held)
+    def _refresh(self, shards: list[int], most: int) -> Checkpoint | None:
+        trailing, lost, doubted = stale_people(self.store, shards, most)
         if not (self._overdue or trailing or lost or doubted):
             return None
         checkpoint, stored = Checkpoint(self.store.keys), StoredPeople(self.store, self.lease.held)
@@ -110,8 +117,8 @@ class PredictorStage(Agent):
         for user in others - people.whole:
             history = people.peek(user)
             measured = self._predictor.predictability(history) if len(history) else None
-            gone: list[Sequence[Any]] = [("DEL", self.store.keys.user(user))]
-            copies += self._writer.copy(user, measured, stored.read.get(user), None, renews=False) if measured else gone
+            copy = measured and self._writer.copy(user, measured, stored.read.get(user), None, renews=False)
+            copies.append(copy or self._writer.deletion(user))
         for table, users in (STALE_TABLE, lost), (DOUBTED_TABLE, doubted):
             for user in users:
                 checkpoint[shard_of(user)].for_all("HDEL", table, [user])
@@ -131,15 +138,15 @@ class PredictorStage(Agent):
 
     def _write(
         self, people: People, stored: StoredPeople, sent: list[tuple[str, bytes | None]], checkpoint: Checkpoint
-    ) -> list[Sequence[Any]]:
+    ) -> list[Copy]:
         self._predictor.measure_read(people)
         self._logs, self._in_doubt = people.logs, {user for user, _ in sent} | people.whole
         checkpoint.messages += map(self._message, sent)
         return self._writer.write(people, stored, dict(sent), checkpoint.__getitem__)
 
-    def _copy(self, commands: list[Sequence[Any]], checkpoint: Checkpoint) -> Checkpoint:
+    def _copy(self, copies: list[Copy], checkpoint: Checkpoint) -> Checkpoint:
         """Before Kafka is told, so that whoever reads a prediction finds it in Redis too."""
-        self.store.run(commands)
+        self._writer.publish(copies)
         return checkpoint
 
     def _message(self, sent: tuple[str, bytes | None]) -> Message:
