@@ -1,8 +1,10 @@
 """Workers die, freeze, come and go."""
 
 import signal
+import time
 
 import pytest
+from confluent_kafka import OFFSET_END, TopicPartition
 
 from tests.faults.scene import STAGES, wait_probe
 from tests.support.service import wait_until
@@ -73,6 +75,20 @@ def test_partitions_are_added_to_the_agents_topics_while_workers_run(scene):
         )
     scene.check()
     assert scene.running() == workers
+
+
+def test_retention_takes_what_a_quiet_partition_had_no_use_for(scene):
+    worker = scene.start_worker()
+    scene.run_to_gate()
+    scene.set_partitions("whenwhere-detect", SHARDS)
+    wait_until(lambda: scene.store.heads("detect")[-1].partition == SHARDS - 1, "the shards to move")
+    wait_until(lambda: scene.store.heads("detect")[0].offset == scene.end_offset("whenwhere-detect", 0), "the head", 20)
+    time.sleep(1)
+    assert worker.stop() == 0
+    for partition in scene.partitions("whenwhere-detect")[:4]:
+        scene.delete_records(TopicPartition(partition.topic, partition.partition, OFFSET_END))
+    scene.start_worker()
+    scene.check()
 
 
 @pytest.mark.parametrize("redis_config", [{"appendonly": "no"}], ids=["snapshots only"])

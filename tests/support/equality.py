@@ -1,6 +1,7 @@
 """Compares what workers made of some input with what a replay makes of it."""
 
 import json
+from collections import Counter
 
 import msgspec
 
@@ -43,7 +44,8 @@ class Expected:
             ("predictions", self.predictions, _but_rankings if side_by_side or remade else _whole),
         ]:
             found = [essence(message) for message in service.messages(topic)]
-            assert sorted(set(found) if repeats_allowed else found) == sorted(map(essence, expected))
+            found, wanted = Counter(set(found) if repeats_allowed else found), Counter(map(essence, expected))
+            assert found == wanted, f"{topic}: surplus {list(found - wanted)[:3]}, missing {list(wanted - found)[:3]}"
         if remade and not side_by_side:
             assert set(map(_whole, self.predictions)) <= set(map(_whole, service.messages("predictions")))
         assert {user: service.person(user)["filter"] for user in self.filters} == self.filters

@@ -164,6 +164,9 @@ class Service:
 
         wait_until(done, "the workers to finish", timeout_s)
 
+    def end_offset(self, topic, partition):
+        return self._consumer.get_watermark_offsets(TopicPartition(self.topic_prefix + topic, partition), timeout=30)[1]
+
     def is_drained(self):
         """Whether the other stages have done all that the intake has handed on."""
         return self.store.heads("intake")[0].batch <= self.store.batches_done()

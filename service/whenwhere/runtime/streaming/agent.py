@@ -1,5 +1,6 @@
 """A stage that works on the records which Faust hands its agent: the detector and the predictor."""
 
+import asyncio
 import time
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
@@ -81,6 +82,7 @@ class Agent(Stage):
         if any(one.has_gap or one.is_full != (number in self._paused) for number, one in self.inboxes.items()):
             await self.follow()
         if not (batches := self._due()):
+            await self._pass_repeats()
             return await self.idle()
         label = batches[-1].label
         self._working_on, self._gaps = label.batch, 0
@@ -122,17 +124,32 @@ class Agent(Stage):
             for shard in range(partition, SHARDS, label.partitions[self.name])
         )
 
+    async def _pass_repeats(self) -> None:
+        """In a quiet partition, retention would take them, and the heads would seem to have missed something."""
+        checkpoint = Checkpoint(self.store.keys)
+        for shard in self.lease.held:
+            inbox = self.inboxes[(head := self.lease.heads[shard]).partition]
+            if not inbox.batches and head.offset < inbox.next_offset:
+                checkpoint[shard].moved_to = {"offset": inbox.next_offset}
+        if checkpoint.changes:
+            await asyncio.to_thread(self.lease.commit, checkpoint.changes)
+
     def _moved_past(self, label: Label) -> Checkpoint:
         """Takes the batches from their inboxes, and gives each of their shards a head that lies beyond them."""
-        offsets = {
-            partition: inbox.take_until(label.batch)
-            for partition, inbox in self.inboxes.items()
-            if min(inbox.batches, default=label.batch + 1) <= label.batch
-        }
-        checkpoint, then = Checkpoint(self.store.keys), label.then and label.then[self.name]
-        for shard in self.lease.held:
-            if (head := self.lease.heads[shard]).partition in offsets and head.batch < label.batch:
-                partition = shard % len(then) if then else head.partition
-                offset = then[partition] if then else offsets[partition]
-                checkpoint[shard].moved_to = {"batch": label.batch, "partition": partition, "offset": offset}
+        checkpoint = Checkpoint(self.store.keys)
+        for partition, inbox in self.inboxes.items():
+            # A later batch that has reached other partitions may still be on its way to this one.
+            if last := max((number for number in inbox.batches if number <= label.batch), default=0):
+                then, offset = (
+                    label.then[self.name] if label.then and last == label.batch else None,
+                    inbox.take_until(last),
+                )
+                for shard in self.lease.held:
+                    if (head := self.lease.heads[shard]).partition == partition and head.batch < last:
+                        home = shard % len(then) if then else partition
+                        checkpoint[shard].moved_to = {
+                            "batch": last,
+                            "partition": home,
+                            "offset": then[home] if then else offset,
+                        }
         return checkpoint
