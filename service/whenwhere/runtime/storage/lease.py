@@ -9,7 +9,7 @@ import msgspec
 
 from whenwhere.common.table import Writes
 from whenwhere.runtime.storage.keys import Keys
-from whenwhere.runtime.storage.store import COMMIT, Fenced, Store
+from whenwhere.runtime.storage.store import COMMIT, Fenced, Head, Store
 
 # Lua's `unpack` fails near 8,000 values.
 _MAX_ARGUMENTS = 4000
@@ -44,22 +44,23 @@ class Lease:
     """A shard's head holds a token. Its owner commits only over the very head that it last wrote."""
 
     def __init__(self, store: Store, stage: str, partitions: Collection[int]) -> None:
-        self.partitions = frozenset(partitions)
+        self._partitions = frozenset(partitions)
         self._store, self._stage, self._token = store, stage, secrets.token_hex(6)
-        stored = store.stored_heads(stage)
-        self.heads = store.heads(stage, stored)
+        self.heads: list[Head] = []
         """Of all shards, as last seen."""
-        self.held = {shard: stored[shard] for shard, head in enumerate(self.heads) if head.partition in self.partitions}
+        self.held = self._read_heads()
         self.commit({shard: Changes(store.keys, shard) for shard in self.held})
 
     def check(self) -> None:
         """Also raises if a shard has moved to one of the partitions."""
+        if self.held != self._read_heads():
+            raise Fenced
+
+    def _read_heads(self) -> dict[int, bytes]:
+        """Renews `heads`, and returns the stored form of those in the partitions."""
         stored = self._store.stored_heads(self._stage)
         self.heads = self._store.heads(self._stage, stored)
-        if self.held != {
-            shard: stored[shard] for shard, one in enumerate(self.heads) if one.partition in self.partitions
-        }:
-            raise Fenced
+        return {shard: stored[shard] for shard, head in enumerate(self.heads) if head.partition in self._partitions}
 
     def commit(self, changes: Mapping[int, Changes]) -> list[Any]:
         """Returns what the script gives for each. After an error, some shards may have been committed."""

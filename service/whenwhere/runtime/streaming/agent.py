@@ -139,17 +139,14 @@ class Agent(Stage):
         checkpoint = Checkpoint(self.store.keys)
         for partition, inbox in self.inboxes.items():
             # A later batch that has reached other partitions may still be on its way to this one.
-            if last := max((number for number in inbox.batches if number <= label.batch), default=0):
-                then, offset = (
-                    label.then[self.name] if label.then and last == label.batch else None,
-                    inbox.take_until(last),
-                )
-                for shard in self.lease.held:
-                    if (head := self.lease.heads[shard]).partition == partition and head.batch < last:
-                        home = shard % len(then) if then else partition
-                        checkpoint[shard].moved_to = {
-                            "batch": last,
-                            "partition": home,
-                            "offset": then[home] if then else offset,
-                        }
+            last = max((number for number in inbox.batches if number <= label.batch), default=0)
+            if not last:
+                continue
+            then = label.then[self.name] if label.then and last == label.batch else None
+            resume = inbox.take_until(last)
+            for shard in self.lease.held:
+                if (head := self.lease.heads[shard]).partition == partition and head.batch < last:
+                    home = shard % len(then) if then else partition
+                    offset = then[home] if then else resume
+                    checkpoint[shard].moved_to = {"batch": last, "partition": home, "offset": offset}
         return checkpoint
