@@ -52,7 +52,7 @@ def work_off(deployment: Deployment, load: Load) -> Backlog:
     """The check-ins get a new worker, which has nothing of the friend graph in memory."""
     friendships = import_friendships(deployment, load)
     people: set[str] = set()
-    published = deployment.publish_check_ins(people.add(row[1]) or row for row in load.check_ins())
+    published = deployment.publish_check_ins(people.add(row.user_id) or row for row in load.check_ins())
     meter = deployment.start(command=METERED)
     check_ins = _phase(deployment, meter, "check_ins", published)
     finished = meter.read()

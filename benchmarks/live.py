@@ -7,9 +7,9 @@ from datetime import datetime
 from threading import Event, Thread
 
 from confluent_kafka import Consumer, Producer, TopicPartition
+from msgspec.structs import replace
 
 from benchmarks.deployment import Deployment
-from tests.support.service import check_in_message
 from whenwhere.messages.inputs import CheckIn, Friendship
 
 
@@ -54,7 +54,7 @@ def send_paced(deployment: Deployment, topic: str, bursts: Iterable[list[CheckIn
     for number, burst in enumerate(bursts):
         time.sleep(max(began + number * every_s - time.monotonic(), 0))
         for check_in in burst:
-            producer.produce(deployment.topic_prefix + topic, json.dumps(check_in_message(time.time(), *check_in[1:])))
+            producer.produce(deployment.topic_prefix + topic, json.dumps(replace(check_in, time=time.time()).message()))
         producer.poll(0)
     if producer.flush(60):
         raise RuntimeError("Kafka did not take every check-in")
@@ -63,5 +63,7 @@ def send_paced(deployment: Deployment, topic: str, bursts: Iterable[list[CheckIn
 def couples(count: int) -> tuple[list[Friendship], list[list[CheckIn]]]:
     """Pairs of friends, and for each the two check-ins that make them meet."""
     pairs = [(f"couple-{number}-a", f"couple-{number}-b") for number in range(count)]
-    meetings = [[CheckIn(0.0, user, 48.0 + i / 100, 11.0) for user in pair] for i, pair in enumerate(pairs)]
+    meetings = [
+        [CheckIn(0.0, user, 48.0 + i / 100, 11.0, kind="check_in") for user in pair] for i, pair in enumerate(pairs)
+    ]
     return [Friendship(*pair) for pair in pairs], meetings

@@ -30,7 +30,7 @@ class Load:
     def write(self, folder: Path) -> list[str | Path]:
         """Writes CSV files, and returns the arguments that name them to a command."""
         check_ins, friends = folder / "checkins.csv", folder / "friendships.csv"
-        rows = ((user, iso(time), lat, lon, venue) for time, user, lat, lon, venue, _ in self.check_ins())
+        rows = ((one.user_id, iso(one.time), one.lat, one.lon, one.venue_id) for one in self.check_ins())
         _write_csv(check_ins, ["user_id", "time", "lat", "lon", "venue_id"], rows)
         _write_csv(friends, ["user_id", "friend_id"], (pair[:2] for pair in self.friendships()))
         return [check_ins, "--friends", friends]

@@ -6,6 +6,7 @@ import sys
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import astuple
 
 from whenwhere import Engine, UserError
 from whenwhere.cli import main
@@ -28,7 +29,7 @@ def test_the_manuals_examples(pytestconfig):
 
 def test_a_data_frame_whole_or_in_parts_gives_what_run_gives(tmp_path):
     world = World(60, sociability=5)
-    visits = [check_in[:4] for batch in world.check_ins(1.3e9, 1.3e9 + 20 * 86_400) for check_in in batch]
+    visits = [astuple(check_in)[:4] for batch in world.check_ins(1.3e9, 1.3e9 + 20 * 86_400) for check_in in batch]
     frame = pd.DataFrame(visits, columns=["time", "user", "lat", "lon"])
     friends = pd.DataFrame([pair[:2] for batch in world.friendships() for pair in batch], columns=["a", "b"])
     frame.to_csv(tmp_path / "a", index=False)

@@ -12,6 +12,7 @@ from whenwhere.detector.detector import Detector
 from whenwhere.intake.endings import Endings
 from whenwhere.intake.friend_graph import SentFriendship
 from whenwhere.intake.intake import Intake, IntakeState
+from whenwhere.intake.phones import Phones
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.offline.places import places_of
 from whenwhere.settings import EngineSettings
@@ -42,7 +43,7 @@ def _ours_us(check_ins: list[CheckIn], friendships: list[Friendship]) -> float:
 
     def work() -> None:
         places = places_of(settings)
-        intake = Intake(settings, places, nothing_stored, IntakeState(), Endings())
+        intake = Intake(settings, places, nothing_stored, IntakeState(), Endings(), Phones(settings))
         intake.befriend(list(map(SentFriendship, friendships)))
         detector = Detector(settings, places)
         for chunk in chunks(check_ins, 2000):
@@ -56,7 +57,7 @@ def _river_us(check_ins: list[CheckIn], cell_degrees: float) -> float:
 
     def work() -> None:
         models = defaultdict(lambda: DBSTREAM(100, cleanup_interval=20, minimum_weight=0))
-        for _, _, lat, lon, *_ in check_ins:
+        for lat, lon in ((one.lat, one.lon) for one in check_ins):
             metres = {"y": lat * _METRES_A_DEGREE, "x": lon * _METRES_A_DEGREE * cos(radians(round(lat)))}
             model = models[round(lat / cell_degrees), round(lon / cell_degrees)]
             model.learn_one(metres)

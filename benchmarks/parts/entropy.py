@@ -3,7 +3,7 @@
 import json
 import subprocess
 from collections.abc import Callable, Collection
-from operator import itemgetter
+from operator import attrgetter
 from statistics import fmean
 
 import numpy as np
@@ -31,8 +31,8 @@ _Sequences = NDArray[np.int64]
 
 
 def compare_entropy(bench: Bench, check_ins: list[CheckIn]) -> Table:
-    places, by_person = places_of(PlaceSettings()), sorted(check_ins, key=itemgetter(1))[: max(LENGTHS)]
-    visits = np.array([places.locate(*check_in[2:5]) for check_in in by_person])
+    places, by_person = places_of(PlaceSettings()), sorted(check_ins, key=attrgetter("user_id"))[: max(LENGTHS)]
+    visits = np.array([places.locate(check_in.lat, check_in.lon) for check_in in by_person])
     table = Table("Real entropy", notes=[METHOD])
     for length in LENGTHS:
         timers = {"whenwhere": _ours, "fastmob": _fastmob}

@@ -53,7 +53,7 @@ def _spread(bench: Bench) -> Table:
     with bench.attempt(table, "gowalla-1000"):
         check_ins = bench.loads.gowalla.check_ins()
         add("the people of gowalla-1000", Counter(check_in.user_id for check_in in check_ins))
-        regions = Counter(h3.latlng_to_cell(*check_in[2:4], 3) for check_in in check_ins)
+        regions = Counter(h3.latlng_to_cell(check_in.lat, check_in.lon, 3) for check_in in check_ins)
         add("gowalla-1000, with H3 cells about 120 km wide as areas", regions)
     return table
 

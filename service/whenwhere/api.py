@@ -1,17 +1,23 @@
 """The service's engine for notebooks and scripts: no servers, and the same messages out."""
 
+import logging
 import time
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from whenwhere.errors import UserError
+from whenwhere.messages.dialect import make_dialect
+from whenwhere.messages.inputs import Friendship
 from whenwhere.messages.outputs import Meeting, Predictability, Prediction, Rejection
 from whenwhere.offline.files.check_ins import read_check_ins
-from whenwhere.offline.files.dialect import DateOrder, make_dialect
+from whenwhere.offline.files.doubts import doubt_ids
 from whenwhere.offline.files.formats import Data
 from whenwhere.offline.files.friendships import read_friendships
+from whenwhere.offline.files.records import Reporter
 from whenwhere.offline.replay import Replay
 from whenwhere.offline.run import BATCH
-from whenwhere.settings import EngineSettings
+from whenwhere.settings import DateOrder, EngineSettings, InputSettings
 
 
 class Result(NamedTuple):
@@ -30,7 +36,7 @@ class Engine:
     """Remembers everything that it has been fed.
 
     Data is a path, a pandas or polars data frame, a dictionary, or an iterable of dictionaries.
-    `timezone`, `date_order` and `encoding` do what the command line's flags of those names do.
+    The keywords do what the command line's flags do: `fields={"lat": "coords.latitude"}`.
     """
 
     def __init__(
@@ -40,16 +46,28 @@ class Engine:
         timezone: str | None = None,
         date_order: DateOrder | None = None,
         encoding: str = "utf-8",
+        fields: Mapping[str, str] | Sequence[str] = (),
+        friend_fields: Mapping[str, str] | Sequence[str] = (),
     ) -> None:
         self._settings = settings or EngineSettings()
-        self._dialect = make_dialect(timezone, date_order, encoding)
+        mappings = InputSettings.model_validate({"fields": fields, "friend_fields": friend_fields})
+        given = {
+            "timezone": timezone,
+            "date_order": date_order,
+            **mappings.model_dump(include={"fields", "friend_fields"}),
+        }
+        inputs = self._settings.model_copy(update={name: value for name, value in given.items() if value})
+        self._dialect = make_dialect(inputs, encoding)
+        self._reporter = Reporter(warn=cache(logging.getLogger("whenwhere").warning))
+        self._friendships: list[Friendship] = []
         self._replay = Replay(self._settings)
         self._finished = False
 
     def befriend(self, friendships: Data) -> list[Rejection]:
         """Begin or end friendships, and return the rows that could not be used."""
-        accepted, rejections = read_friendships(friendships, self._dialect)
+        accepted, rejections = read_friendships(friendships, self._dialect, self._reporter)
         self._replay.befriend(accepted)
+        self._friendships += accepted
         return rejections
 
     def feed(self, check_ins: Data) -> Result:
@@ -59,20 +77,32 @@ class Engine:
         """
         if self._finished:
             raise UserError("this engine has finished; make a new one")
-        accepted, rejections = read_check_ins(check_ins, self._dialect, time.time() + self._settings.future_s)
+        accepted, rejections = read_check_ins(
+            check_ins, self._dialect, time.time() + self._settings.future_s, self._reporter
+        )
         result = Result([], [], rejections)
         for start in range(0, len(accepted) or 1, BATCH):
             output = self._replay.feed(accepted[start : start + BATCH])
             result.meetings.extend(output.meetings)
             result.predictions.extend(output.predictions)
+        if len(accepted) >= len(self._friendships):
+            self._doubt_ids()
         return result
 
     def finish(self) -> Result:
         """End the meetings that are still open. Nothing can be fed afterwards."""
         self._finished = True
+        self._doubt_ids()
         output = self._replay.finish(time.time())
         return Result(output.meetings, output.predictions, [])
 
     def predictability(self) -> dict[str, Predictability]:
         """The entropies and accuracies, as of now, of everyone who has checked in."""
         return dict(self._replay.people())
+
+    def _doubt_ids(self) -> None:
+        """It reads every friendship, and so is left out of small feeds."""
+        if len(seen := self._replay.state.logs.keys()) > 1:
+            for doubt in doubt_ids(seen, self._friendships):
+                self._reporter.warn(doubt)
+            self._friendships = []

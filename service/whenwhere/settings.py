@@ -1,5 +1,6 @@
 """Every setting. Each is a flag and a `WHENWHERE_*` variable of the same name."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -23,6 +24,27 @@ def _comma_separated(value: object) -> object:
     return value.split(",") if isinstance(value, str) else value
 
 
+def _pairs(value: object) -> object:
+    return [f"{name}={path}" for name, path in value.items()] if isinstance(value, Mapping) else _comma_separated(value)
+
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+_Pairs = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_pairs)]
+
+
+class InputSettings(Settings):
+    """How to read topics, files and Python's data alike."""
+
+    fields: _Pairs = Field(default=(), title="field")
+    """Where a check-in's field is, as in lat=coords.latitude. Repeat the flag, or use commas in the variable."""
+    friend_fields: _Pairs = Field(default=(), title="friend_field")
+    """The same for friendships."""
+    timezone: str | None = None
+    """Zone of times that carry none, such as UTC or Europe/Paris."""
+    date_order: DateOrder | None = None
+    """How to read dates like 01/02/2024: dmy, mdy or ymd."""
+
+
 class MeetingSettings(Settings):
     """The rules of a meeting."""
 
@@ -35,7 +57,13 @@ class MeetingSettings(Settings):
     presence_s: float = Field(default=4 * 3600, gt=0)
     """A meeting needs two members seen within this time."""
     lateness_s: float = Field(default=3600, ge=0)
-    """A check-in this far behind stream time still makes its meeting."""
+    """A meeting is published as ended once stream time is this far past its end."""
+    upload_s: float = Field(default=48 * 3600, ge=0)
+    """What is uploaded this far behind stream time still makes its meeting. Exact positions are kept as long."""
+    stay_s: float = Field(default=480, ge=120)
+    """A phone must stay within reach for this long to make a visit."""
+    default_kind: Literal["auto", "check_in", "fix"] = "auto"
+    """Of a record with no kind and no venue. With "auto" it is a fix if it comes in a run."""
     future_s: float = Field(default=300, ge=0)
     """A check-in further ahead of the wall clock is rejected."""
 
@@ -74,7 +102,7 @@ class ModelSettings(Settings):
     """In the paper model, a friend's check-in halves in weight in this time."""
 
 
-class EngineSettings(ModelSettings, PlaceSettings, MeetingSettings):
+class EngineSettings(ModelSettings, PlaceSettings, MeetingSettings, InputSettings):
     """All that decides a result, in the worker and over files alike."""
 
 

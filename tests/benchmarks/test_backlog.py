@@ -20,5 +20,5 @@ def test_a_measured_backlog_is_the_whole_job(kafka, tmp_path):
 
     assert backlog.check_ins.messages == len(check_ins)
     assert backlog.predictions == len(replay.feed(check_ins).predictions) > 0
-    assert backlog.people == len({check_in[1] for check_in in check_ins})
+    assert backlog.people == len({check_in.user_id for check_in in check_ins})
     assert {"intake", "detect", "predict"} <= backlog.stages_s.keys()

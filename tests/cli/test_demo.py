@@ -13,6 +13,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import astuple
 
 from tests.support.programs import run_program
 from whenwhere.cli import main
@@ -88,7 +89,8 @@ def test_files_are_played_whole_with_the_settings_given(tmp_path):
     check_ins = list(chain.from_iterable(world.check_ins(1.7e9, 1.7e9 + 5 * 86_400)))
     (tmp_path / "f.csv").write_text("user_id,friend_id\n" + "".join(f"{a},{b}\n" for a, b, *_ in friendships))
     (tmp_path / "c.csv").write_text(
-        "time,user_id,lat,lon\n" + "".join(f"{t:.0f},{user},{lat},{lon}\n" for t, user, lat, lon, *_ in check_ins)
+        "time,user_id,lat,lon\n"
+        + "".join(f"{t:.0f},{user},{lat},{lon}\n" for t, user, lat, lon, *_ in map(astuple, check_ins))
     )
     replay.befriend(friendships)
     predictions = len(replay.feed(check_ins).predictions)

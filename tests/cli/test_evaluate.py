@@ -3,6 +3,7 @@ import json
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import astuple
 
 from tests.support.scenes import HOUR, at
 from whenwhere.cli import main
@@ -13,7 +14,7 @@ def evaluate(tmp_path):
     def run(pairs, days):
         """Each pair of friends meets every day, at a slightly different time and one of three places."""
         rows = [
-            at(day * 24 * HOUR + (day * 7919 * (i + 1)) % 5003, f"{i}{side}", 1000 * (3 * i + day % 3))[:4]
+            astuple(at(day * 24 * HOUR + (day * 7919 * (i + 1)) % 5003, f"{i}{side}", 1000 * (3 * i + day % 3)))[:4]
             for i in range(pairs)
             for day in range(days)
             for side in "ab"

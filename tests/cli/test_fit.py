@@ -28,7 +28,7 @@ def files(tmp_path_factory):
     friends = write(folder / "friends.csv", ("user_id", "friend_id"), pairs)
 
     def first(days):
-        rows = [row[:4] for row in check_ins if row[0] < START_S + days * DAY_S]
+        rows = [(row.time, row.user_id, row.lat, row.lon) for row in check_ins if row.time < START_S + days * DAY_S]
         return [write(folder / f"{days}.csv", ("time", "user_id", "lat", "lon"), rows), "--friends", friends]
 
     return first

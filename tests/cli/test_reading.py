@@ -5,10 +5,12 @@ import click
 import pytest
 from click.testing import CliRunner
 
+from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.errors import UserError
+from whenwhere.messages.dialect import PLAIN
 from whenwhere.messages.inputs import CheckIn
-from whenwhere.offline.files.dialect import PLAIN
+from whenwhere.settings import InputSettings
 
 HEADER = "user,time,lat,lon\n"
 
@@ -24,8 +26,9 @@ def save(name, text):
 
 
 @click.command()
+@with_settings(InputSettings)
 @file_options
-def show(dialect):
+def show(dialect, settings):
     click.echo(load(Path("a"), None, dialect).check_ins)
 
 
@@ -49,7 +52,9 @@ def test_bad_rows_and_counts_are_reported(capsys):
     assert [len(part) for part in loaded] == [1, 1, 32]
     assert loaded.rejections[-1]["source"] == {"file": "b", "line": 3}
     report = capsys.readouterr().err
-    assert report.startswith("a: line 3: time: is in the future")
+    assert report.startswith(
+        "a: columns used: 'user' as user_id, time, lat, lon; ignored: none\na: line 3: time: is in"
+    )
     assert "a: and 11 more" in report
     assert "a: 1 check-ins, 31 rejected (position 30, future 1)\n" in report
     assert "\x1b" not in report
@@ -63,4 +68,4 @@ def test_nothing_usable_is_an_error(rows, why):
 
 def test_ids_that_match_nobody_are_pointed_out(capsys):
     load(save("a", HEADER + "7.0,1333447200,1,2\n"), save("b", "user,friend\n7,8\n"), PLAIN)
-    assert "b: nobody in it has a check-in" in capsys.readouterr().err
+    assert "check-ins have '7.0' where friendships have '7'" in capsys.readouterr().err

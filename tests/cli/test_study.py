@@ -4,8 +4,10 @@ from itertools import chain
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import astuple
 
 from whenwhere.cli import main
+from whenwhere.messages.inputs import CheckIn
 from whenwhere.offline.simulation.world import World
 
 
@@ -14,7 +16,7 @@ def check_ins(tmp_path_factory):
     path = tmp_path_factory.mktemp("study") / "<b>city.csv"
     with path.open("w", newline="") as file:
         rows = chain.from_iterable(World(500).check_ins(1.7e9, 1.7e9 + 20 * 86_400))
-        csv.writer(file).writerows([("time", "user_id", "lat", "lon", "venue_id", "area"), *rows])
+        csv.writer(file).writerows([CheckIn.__struct_fields__, *map(astuple, rows)])
     return path
 
 

@@ -32,6 +32,7 @@ def test_meetings_agree_with_the_rules_applied_by_brute_force(steps, friendships
     time, check_ins = 0, set()
     for wait, user, north_m in steps:
         check_ins.add(at(time := time + wait, user, north_m))
+    check_ins = list({(one.time, one.user_id): one for one in check_ins}.values())
     assert memberships(sorted(check_ins), friendships) == brute_force.memberships(check_ins, friendships)
 
 
@@ -104,4 +105,4 @@ def test_a_full_meeting_takes_nobody_else(monkeypatch):
 def test_a_year_of_one_unbroken_meeting_overflow_nothing():
     check_ins = [at(HOUR * step, user) for step in range(8760 + 1) for user in "ab"]
     [meeting] = ended(check_ins, all_friends("ab"))
-    assert epoch(meeting["end"]) - check_ins[-1][0] == pytest.approx(1.5 * HOUR, abs=1)
+    assert epoch(meeting["end"]) - check_ins[-1].time == pytest.approx(1.5 * HOUR, abs=1)

@@ -21,9 +21,9 @@ def test_a_check_in_up_to_an_hour_late_still_makes_its_meeting():
     assert who_met(check_ins, all_friends("ab")) == [{"a": 0.9 * HOUR, "b": 0.9 * HOUR}]
 
 
-def test_an_older_one_is_only_a_visit():
+def test_one_from_over_two_days_ago_is_only_a_visit():
     replay = replay_of(all_friends("ab"))
-    assert replay.feed([at(0, "a"), *passers_by(HOUR + 61), at(60, "b")]) == ([], [])
+    assert replay.feed([at(0, "a"), *passers_by(48 * HOUR + 61), at(60, "b")]) == ([], [])
     assert dict(replay.people())["b"]["visits"] == 1
 
 
@@ -54,7 +54,16 @@ def test_two_check_ins_in_one_second_give_one_result_in_either_order():
         replay = replay_of(all_friends("abc"))
         results.append((replay.feed([*pair, at(60, "b"), at(60, "c", FAR)]), list(replay.people())))
     assert results[0] == results[1]
-    assert {prediction["user_id"] for prediction in results[0][0].predictions} == {"a", "c"}
+    assert {prediction["user_id"] for prediction in results[0][0].predictions} == {"a", "b"}
+
+
+@pytest.mark.parametrize("north", [1, -1])
+@pytest.mark.parametrize("friends_at", [-60, 60])
+def test_two_check_ins_at_one_instant_make_one_meeting_and_favour_no_direction(north, friends_at):
+    twins = [at(0, "a"), at(0, "a", north * FAR)]
+    assert len(who_met(sorted([*twins, at(friends_at, "b")]), all_friends("abc"))) == 1
+    both = sorted([*twins, at(friends_at, "b"), at(friends_at, "c", north * FAR)])
+    assert [set(members) for members in who_met(both, all_friends("abc"))] == [{"a", "b"}]
 
 
 @pytest.mark.parametrize("error_s", [-365 * 86_400, 365 * 86_400])
@@ -75,7 +84,7 @@ scenes = st.lists(
     ),
     min_size=5,
     max_size=30,
-    unique=True,
+    unique_by=lambda one: (one.time, one.user_id),
 )
 
 

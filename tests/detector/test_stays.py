@@ -1,65 +1,84 @@
+from collections import defaultdict
 from math import inf
 
-from tests.support.equality import simulated
-from tests.support.scenes import all_friends, at
-from whenwhere.common.table import nothing_stored
-from whenwhere.detector.clustering import Clustering, Joining
-from whenwhere.detector.matching import LONE_STAYS_KEPT
-from whenwhere.intake.friend_graph import FriendGraph, SentFriendship
-from whenwhere.messages.batches import CheckIns
-from whenwhere.settings import MeetingSettings
+import numpy as np
+import pytest
+
+from tests.support.equality import late_uploads, simulated, simulated_phones
+from tests.support.scenes import all_friends, at, replay_of
+from whenwhere.detector.detector import Detector
+from whenwhere.detector.fitting_in import LONE_STAYS_KEPT
+from whenwhere.intake.phones import PHONES_TABLE, Phones
+from whenwhere.messages.batches import Batch, in_order
+from whenwhere.settings import EngineSettings
 
 
-def lists_of(friendships):
-    graph = FriendGraph(nothing_stored)
-    graph.update(list(map(SentFriendship, friendships)), -inf)
-    return graph.lists
+class Stored:
+    """A detector that is now and then started again from what it wrote."""
+
+    def __init__(self, places):
+        self.tables, self.places = defaultdict(dict), places
+        self.restart()
+
+    def restart(self):
+        def read(table, keys):
+            return [self.tables[table].get(str(key).encode()) for key in keys]
+
+        self.detector = Detector(EngineSettings(), self.places, self.tables, read)
+
+    def apply(self, batch):
+        detected = self.detector.apply(batch)
+        for table, values in self.detector.flush().items():
+            merged = self.tables[table] | {str(key).encode(): value for key, value in values.items()}
+            self.tables[table] = {key: value for key, value in merged.items() if value}
+        return detected
 
 
-def apply(detector, check_ins, lists):
-    columns = CheckIns.of(check_ins)
-    columns.place, columns.public = [1] * len(columns), [False] * len(columns)
-    columns.watermark = [time - 3600 for time in columns.time]
-    events = detector.add(columns, lists.of(columns.user_id))
-    return [
-        (event.meeting.id, event.meeting.listed(event.newcomers))
-        if isinstance(event, Joining)
-        else (event.id, event.end)
-        for event in [*events, *detector.expire(columns.watermark[-1])]
-    ]
+def batches(replay, check_ins, size):
+    for start in range(0, len(check_ins), size):
+        yield replay._intake.next_batch(check_ins[start : start + size]).get(0, Batch(watermark=-inf))
 
 
-def test_a_detector_restored_from_its_stored_form_carries_on_exactly():
-    check_ins, friendships = simulated(days=5)
-    lists, steady, restored = lists_of(friendships), Clustering(MeetingSettings()), Clustering(MeetingSettings())
-    stays, meetings, events = {}, {}, 0
-    for step, start in enumerate(range(0, len(check_ins), 7)):
-        expected = apply(steady, check_ins[start : start + 7], lists)
-        assert apply(restored, check_ins[start : start + 7], lists) == expected
-        events += len(expected)
-        for stored, changed in zip((stays, meetings), restored.flush(), strict=True):
-            stored.update(changed)
+@pytest.mark.parametrize(("load", "size"), [(lambda: late_uploads(*simulated(days=5)), 7), (simulated_phones, 97)])
+def test_batch_sizes_and_restarts_from_the_stored_form_change_nothing(load, size):
+    check_ins, friendships = load()
+    replay, meetings, events = replay_of(friendships), [], []
+    stored = Stored(replay.places)
+    for step, batch in enumerate(batches(replay, check_ins, size)):
+        detected = stored.apply(batch)
+        meetings, events = meetings + detected.meetings, events + in_order([detected.events])
         if step % 3 == 0:
-            restored = Clustering(MeetingSettings())
-            restored.restore({slot: stay for slot, stay in stays.items() if stay}, filter(None, meetings.values()))
-    assert events > 100
+            stored.restart()
+    [whole] = batches(replay_of(friendships), check_ins, len(check_ins))
+    expected = Detector(EngineSettings(), replay.places).apply(whole)
+    assert len(meetings) > 100
+    assert sorted(map(str, meetings)) == sorted(map(str, expected.meetings))
+    assert [one.user_id for one in events] == [one.user_id for one in in_order([expected.events])]
 
 
-def test_only_what_is_open_is_held_and_stored():
-    check_ins, friendships = simulated(days=10)
-    detector, lists, stored = Clustering(MeetingSettings()), lists_of(friendships), {}
-    for start in range(0, len(check_ins), 50):
-        apply(detector, check_ins[start : start + 50], lists)
-        stored.update(detector.flush()[0])
-    assert 0 < len(detector.stays) == sum(map(bool, stored.values()))
-    assert len(stored) < len(check_ins) / 10
-    list(detector.expire(inf))
-    stored.update(detector.flush()[0])
-    assert (len(detector.stays), detector.meetings, any(stored.values())) == (0, {}, False)
+def test_only_what_is_open_is_held_and_only_two_days_are_stored():
+    check_ins, friendships = simulated(days=14)
+    replay = replay_of(friendships)
+    stored = Stored(replay.places)
+    for batch in batches(replay, check_ins, 50):
+        stored.apply(batch)
+    assert 0 < len(stored.detector.finder.stays) == len(stored.tables["stays"]) < len(check_ins) / 30
+    assert 0 < sum(map(len, stored.tables["past"].values())) < 150 * len(check_ins) / 5
+    stored.apply(Batch(watermark=inf))
+    assert not any(values for table, values in stored.tables.items() if table != "hotspots")
 
 
-def test_a_device_that_reports_every_second_holds_few_stays_and_still_meets():
-    detector, lists = Clustering(MeetingSettings()), lists_of(all_friends("ab"))
-    apply(detector, [at(second, "a", north_m=second) for second in range(5000)], lists)
-    assert len(detector.stays) <= LONE_STAYS_KEPT
-    assert apply(detector, [at(5000, "b", north_m=5000)], lists)
+def test_a_phone_is_forgotten_two_days_after_its_last_fix():
+    check_ins, _ = simulated_phones()
+    phones = Phones(EngineSettings())
+    phones.follow(check_ins[:2000], np.zeros(2000))
+    assert all(phones.flush()[PHONES_TABLE].values())
+    phones.follow([at(0, "other")], np.array([check_ins[2000].time + 49 * 3600]))
+    assert set(phones.flush()[PHONES_TABLE].values()) == {b""}
+
+
+def test_a_device_that_checks_in_every_second_holds_few_stays_and_still_meets():
+    replay = replay_of(all_friends("ab"))
+    replay.feed([at(second, "a", north_m=second) for second in range(5000)])
+    assert len(replay._detector.finder.stays) <= LONE_STAYS_KEPT
+    assert replay.feed([at(5000, "b", north_m=5000)]).meetings

@@ -25,7 +25,9 @@ class Backlog:
     def __init__(self, days):
         self.check_ins, self.friendships = simulated(240, days, cities=4, areas=True)
         self.expected = Expected(self.check_ins, self.friendships)
-        self.coordinates = {f"{abs(value):.6f}"[:-2] for check_in in self.check_ins for value in check_in[2:4]}
+        self.coordinates = {
+            f"{abs(value):.6f}"[:-2] for check_in in self.check_ins for value in (check_in.lat, check_in.lon)
+        }
 
 
 class Scene(Service):

@@ -10,7 +10,7 @@ from confluent_kafka.admin import ConfigResource, OffsetSpec
 from tests.faults.scene import PASSWORD, Scene, last_words
 from tests.support.equality import Expected
 from tests.support.servers import HOST, Redis
-from tests.support.service import check_in_message, wait_until
+from tests.support.service import wait_until
 
 DAY_MS = 86_400_000
 
@@ -137,7 +137,7 @@ def test_rebuild_under_new_settings_keeps_erased_people_erased_and_leaves_other_
 
     scene.start_worker(h3_resolution=8)
     scene.finish()
-    check_ins = [check_in for check_in in scene.backlog.check_ins if check_in[1] != erased]
+    check_ins = [check_in for check_in in scene.backlog.check_ins if check_in.user_id != erased]
     friendships = [friendship for friendship in scene.backlog.friendships if erased not in friendship[:2]]
     filters = Expected(check_ins, friendships, h3_resolution=8).filters
     assert {user: scene.person(user)["filter"] for user in filters} == filters
@@ -156,8 +156,10 @@ def test_interrupted_rebuild_stops_workers_until_it_is_run_again(scene):
 
 def test_history_is_refused_by_a_live_service_and_loads_under_new_prefixes(empty_scene, tmp_path):
     live, backlog = empty_scene, empty_scene.backlog
-    half = next(i for i in range(live.total // 2, live.total) if backlog.check_ins[i - 1][0] < backlog.check_ins[i][0])
-    history = _write(tmp_path / "history.csv", [check_in_message(*check_in) for check_in in backlog.check_ins[:half]])
+    half = next(
+        i for i in range(live.total // 2, live.total) if backlog.check_ins[i - 1].time < backlog.check_ins[i].time
+    )
+    history = _write(tmp_path / "history.csv", [check_in.message() for check_in in backlog.check_ins[:half]])
     friends = _write(tmp_path / "friends.csv", [{"user_id": a, "friend_id": b} for a, b, *_ in backlog.friendships])
     old_worker = live.start_worker().wait_ready()
     live.publish(backlog.check_ins[half:])
@@ -180,7 +182,7 @@ def test_history_is_refused_by_a_live_service_and_loads_under_new_prefixes(empty
 
 def test_topics_are_created_with_their_stated_retention_and_publish_stamps_the_present(empty_scene, tmp_path):
     scene = empty_scene
-    old = _write(tmp_path / "old.csv", [check_in_message(*check_in) for check_in in scene.backlog.check_ins[:10]])
+    old = _write(tmp_path / "old.csv", [check_in.message() for check_in in scene.backlog.check_ins[:10]])
     began_ms = time.time() * 1000
     assert scene.command("publish", old, retention_days=9).returncode == 0
     scene.start_worker(retention_days=9).wait_ready()

@@ -90,7 +90,7 @@ def test_redis_out_of_memory_and_then_freed(scene):
 
 def test_input_partitions_added(empty_scene):
     scene, check_ins = empty_scene, empty_scene.backlog.check_ins
-    half = next(i for i in range(scene.total // 2, scene.total) if check_ins[i - 1][0] < check_ins[i][0])
+    half = next(i for i in range(scene.total // 2, scene.total) if check_ins[i - 1].time < check_ins[i].time)
     scene.create_topics(checkins=2)
     scene.publish(check_ins[:half])
     scene.start_worker()

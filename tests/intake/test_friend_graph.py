@@ -11,6 +11,7 @@ from tests.support.scenes import T, at, who_met
 from whenwhere.common.table import nothing_stored
 from whenwhere.intake import friend_graph
 from whenwhere.intake.friend_graph import FriendGraph, SentFriendship
+from whenwhere.messages.friend_lists import friends_at
 from whenwhere.messages.inputs import Friendship
 
 
@@ -22,8 +23,8 @@ def timeline(changes, times, reached=-inf):
     graph = FriendGraph(nothing_stored)
     for one in changes:
         graph.update([one], reached)
-    assert all(bool(graph.lists["a"].at(t)) == bool(graph.lists["b"].at(t)) for t in times)
-    return [graph.lists["a"].at(time) == ["b"] for time in times]
+    assert all(bool(friends_at(graph.lists["a"], t)) == bool(friends_at(graph.lists["b"], t)) for t in times)
+    return [friends_at(graph.lists["a"], time) == ["b"] for time in times]
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_friendships_past_the_limit_are_refused_and_the_rest_stand(monkeypatch):
     monkeypatch.setattr(friend_graph, "MAX_FRIENDS", 2)
     graph = FriendGraph(nothing_stored)
     assert graph.update([SentFriendship(Friendship(friend, "a")) for friend in "bcdb"], -inf) == [2]
-    assert graph.lists["a"].at(0) == ["b", "c"]
+    assert friends_at(graph.lists["a"], 0) == ["b", "c"]
 
 
 def test_erasing_a_person_leaves_no_trace_of_present_or_past_friendships():
@@ -114,7 +115,7 @@ def test_pages_change_nothing(steps):
                 else:
                     stored.do(lambda graph, step=step: graph.update(list(map(SentFriendship, step)), 0))
         graph, everyone = FriendGraph(stored.read), "abcdefghijklmnop"
-        found = graph.logs(everyone), [graph.lists[user].at(time) for user in everyone for time in (-1, 5, 10)]
+        found = graph.logs(everyone), [friends_at(graph.lists[user], time) for user in everyone for time in (-1, 5, 10)]
         stored.do(lambda graph: graph.erase(everyone))
         assert not any(stored.tables.values())
         return found
@@ -131,7 +132,7 @@ def test_a_change_writes_no_more_for_someone_with_fifty_thousand_friends():
         stored.do(lambda graph: graph.update([SentFriendship(Friendship("star", "new", True, 5))], 0))
         added = stored.written_bytes
         stored.do(lambda graph: graph.erase(["7"]))
-        assert len(FriendGraph(stored.read).lists["star"].at(1e9)) == friends
+        assert len(friends_at(FriendGraph(stored.read).lists["star"], 1e9)) == friends
         return max(added, stored.written_bytes)
 
     assert written_bytes(49_000) < 1.5 * written_bytes(100)

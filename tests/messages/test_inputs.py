@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from whenwhere.errors import InvalidMessage
-from whenwhere.messages.inputs import CAUSES, parse_check_in, parse_erasure, parse_friendship
+from whenwhere.messages.inputs import CAUSES, CheckIn, parse_check_in, parse_erasure, parse_friendship
 
 NOW = 1_287_532_527
 
@@ -18,11 +18,11 @@ def message(**fields):
     "time", [NOW, NOW * 1000, float(NOW), str(NOW), "2010-10-20T05:25:27+05:30", "2010-10-19 23:55:27Z"]
 )
 def test_every_spelling_of_a_time_is_the_same_instant(time):
-    assert parse_check_in(message(time=time))[0] == NOW
+    assert parse_check_in(message(time=time)).time == NOW
 
 
 def test_ids_are_kept_as_written_and_unknown_fields_ignored():
-    assert parse_check_in(message(user_id="007", venue_id=7, area=None, mood="good")) == (
+    assert parse_check_in(message(user_id="007", venue_id=7, area=None, mood=float("nan"))) == CheckIn(
         NOW,
         "007",
         30.2,
@@ -31,6 +31,11 @@ def test_ids_are_kept_as_written_and_unknown_fields_ignored():
         "",
     )
     assert parse_friendship(b'{"user_id": 1, "friend_id": " {x}: "}') == ("1", " {x}: ", True, None)
+
+
+def test_every_field_of_a_check_in_comes_back_from_its_message():
+    whole = CheckIn(NOW + 0.25, "a", 0.0, 2.5, "v", "x", "fix", 12.0, "Café", "cafe")
+    assert parse_check_in(json.dumps(whole.message()).encode()) == whole
 
 
 def test_longitude_180_and_minus_180_are_one_place():
@@ -55,11 +60,13 @@ def test_longitude_180_and_minus_180_are_one_place():
         (message(lat=0, lon=0), "position", "missing fix"),
         (message(lat=-97.8, lon=30.2), "position", "swapped"),
         (message(lon=181), "position", "lon"),
-        (message(lat=float("nan")), "position", "finite"),
+        (message(lat=float("nan")), "position", "lat"),
         (message(lat=None), "position", "lat"),
         (message(time="2010-10-19T23:55:27"), "time", "timezone"),
         (message(time=0), "time", "1970"),
         (message(time="0001-01-01T00:00:00+10:00"), "time", "1970"),
+        (message(kind="photo"), "field", "check_in or fix"),
+        (message(accuracy_m=-1), "position", "accuracy_m"),
         (message(time=NOW + 301), "future", "future"),
     ],
     ids=lambda value: repr(value)[-40:],

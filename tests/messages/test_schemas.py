@@ -40,7 +40,8 @@ def test_the_published_schemas_are_current(tmp_path, pytestconfig):
 )
 def test_schema_and_service_accept(topic, message):
     VALIDATORS[topic].validate(message)
-    assert "42" in PARSERS[topic](json.dumps(message).encode())
+    parsed = PARSERS[topic](json.dumps(message).encode())
+    assert getattr(parsed, "user_id", parsed) == "42"
 
 
 @pytest.mark.parametrize(

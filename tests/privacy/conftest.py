@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import astuple
 
 from tests.support.scenes import at
 
@@ -6,7 +7,7 @@ from tests.support.scenes import at
 @pytest.fixture(scope="session")
 def stops_file(tmp_path_factory):
     """Every 100 m along the scenes' street, and every 400 m or so over the simulated city."""
-    street = [at(0, "", north_m)[2:4] for north_m in range(-1000, 9000, 100)]
+    street = [astuple(at(0, "", north_m))[2:4] for north_m in range(-1000, 9000, 100)]
     city = [(30.2 + row / 275, -97.82 + column / 240) for row in range(40) for column in range(40)]
     path = tmp_path_factory.mktemp("gtfs") / "stops.txt"
     rows = [f"stop {number},{lat},{lon}\n" for number, (lat, lon) in enumerate(street + city)]

@@ -89,7 +89,7 @@ def test_an_open_meeting_moves_off_an_erased_founders_position_and_goes_on():
     replay.erase(["gone"])
     [joined] = replay.feed([at(3, "c", 180)]).meetings
     [ended] = replay.finish().meetings
-    assert joined["lat"] == ended["lat"] == at(0, "a", 90)[2]
+    assert joined["lat"] == ended["lat"] == at(0, "a", 90).lat
     assert [member["user_id"] for member in ended["members"]] == ["a", "b", "c"]
 
 

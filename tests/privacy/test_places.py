@@ -4,6 +4,7 @@ from collections import Counter, defaultdict, deque
 from itertools import count
 
 import pytest
+from msgspec.structs import astuple
 
 from tests.support.equality import START_S
 from tests.support.scenes import HOUR, all_friends, at, epoch, replay_of
@@ -29,7 +30,7 @@ def errands(user, number=60):
 
 
 def place_id(replay, north_m):
-    return replay.places.describe(replay.places.locate(*at(0, "", north_m, venue=f"venue {north_m}")[2:5]))[0]
+    return replay.places.describe(replay.places.locate(*astuple(at(0, "", north_m, venue=f"venue {north_m}"))[2:5]))[0]
 
 
 def listed(check_ins, settings, friendships=(), places=(HOME, CLINIC, BAR, FLAT)):
@@ -97,7 +98,7 @@ def test_the_guarantee_holds_in_a_simulated_city_whose_homes_are_known(settings,
     friendships = [friendship for chunk in world.friendships() for friendship in chunk]
     replay = replay_of(friendships, **settings)
     predictions = replay.feed(check_ins).predictions
-    _, _, lats, lons, venues, _ = zip(*check_ins, strict=True)
+    _, _, lats, lons, venues, *_ = zip(*map(astuple, check_ins), strict=True)
     places = [place for place, *_ in replay.places.describe_all(replay.places.locate_all(lats, lons, venues))]
     friends = defaultdict(set)
     for user, friend, *_ in friendships:
@@ -110,10 +111,10 @@ def test_the_guarantee_holds_in_a_simulated_city_whose_homes_are_known(settings,
     def lives_in(place, user):
         return len({day for home, day in lately[user] if home == place}) >= 3
 
-    unread, new_places, homes_in_public_places = list(zip(check_ins, places, strict=True))[::-1], 0, 0
+    unread, new_places, homes_in_public_places = list(zip(map(astuple, check_ins), places, strict=True))[::-1], 0, 0
     for prediction in predictions:
         while unread and unread[-1][0][0] <= epoch(prediction["as_of"]):
-            (time, user, _, _, venue, _), place = unread.pop()
+            (time, user, _, _, venue, *_), place = unread.pop()
             visitors[place][user] += 1
             days[place].add(time // DAY)
             # The simulation names a venue everywhere but at home.

@@ -8,6 +8,7 @@ from confluent_kafka import Producer
 
 from tests.support.service import check_in_message, friendship_message, wait_until
 from tests.support.traces import everything_stored, holds_position
+from whenwhere.messages.inputs import CheckIn, Friendship
 
 GONE = "person-to-forget"
 HOME, DOOR = (30.3112345, -97.7312345), (30.2654321, -97.7654321)
@@ -171,3 +172,19 @@ def test_export_gives_all_that_is_stored_of_a_person_and_nobody_elses_position(s
     assert json.loads(service.command("export", "ex").stdout)["friendships"]
     unknown = service.command("export", "nobody")
     assert (unknown.returncode, unknown.stderr) == (1, "Error: Nothing is stored under that id.\n")
+
+
+def test_a_phone_and_what_is_kept_for_late_uploads_are_exported_and_erased(service):
+    start = time.time() - 10 * 3600
+    spots = {GONE: HOME, "a": CAFE, "b": CAFE, "c": (31.0, -97.0)}
+    fixes = [CheckIn(start + 300 * step, user, *spot) for step in range(100) for user, spot in spots.items()]
+    fixes = [one for one in fixes if one.user_id != GONE or one.time < start + 3600]
+    service.pour(fixes, [Friendship("a", "b")])
+    service.start_worker()
+    service.wait_done()
+    assert any(GONE.encode() in page for key in service.keys("state:*:past") for page in service.redis.hvals(key))
+    exported = json.loads(service.command("export", GONE).stdout)
+    assert [visit["by_phone"] for visit in exported["check_ins"]] == [True]
+    assert {round(one["lat"], 5) for one in exported["recent_positions"]} == {round(HOME[0], 5)}
+    assert service.command("forget", GONE).stdout == "Erased.\n"
+    assert traces(everything_stored(service)) == set()

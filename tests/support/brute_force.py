@@ -33,7 +33,7 @@ def memberships(check_ins, friendships):
         friends_of[user].add(friend)
         friends_of[friend].add(user)
     current, meetings = {}, []
-    for time, user, *position, _, _ in sorted(set(check_ins)):
+    for time, user, *position in sorted({(one.time, one.user_id, one.lat, one.lon) for one in check_ins}):
         known = {who: current[who] for who in sorted({user, *friends_of[user]}) if who in current}
         near = {who: group for who, group in known.items() if group.in_reach(who, time, position)}
         friends = [group for who, group in near.items() if who != user]

@@ -7,6 +7,7 @@ import msgspec
 
 from tests.support.service import wait_until
 from whenwhere.offline.replay import Replay
+from whenwhere.offline.simulation.phones import Handset, uploads
 from whenwhere.offline.simulation.world import World
 from whenwhere.settings import EngineSettings
 
@@ -20,11 +21,24 @@ def simulated(people=300, days=20, **options):
     return check_ins, [friendship for chunk in world.friendships() for friendship in chunk]
 
 
+def simulated_phones(people=40, days=4, **handset):
+    """Fixes in the order in which they arrive, and friendships."""
+    world = World(people, sociability=8)
+    fixes = uploads(world.itineraries(START_S, START_S + days * 86_400), Handset(**{"late": 0.2} | handset))
+    return list(fixes), [friendship for chunk in world.friendships() for friendship in chunk]
+
+
+def late_uploads(check_ins, friendships):
+    """One person in five sends everything 2 to 24 hours late."""
+    delays_h = {str(user): 2 + user % 23 for user in range(0, 1000, 5)}
+    return sorted(check_ins, key=lambda one: one.time + 3600 * delays_h.get(one.user_id, 0)), friendships
+
+
 class Expected:
-    def __init__(self, check_ins, friendships, **settings):
+    def __init__(self, check_ins, friendships, then=(), **settings):
         replay = Replay(EngineSettings(**settings))
         replay.befriend(friendships)
-        self.meetings, self.predictions = msgspec.to_builtins(replay.feed(sorted(set(check_ins))))
+        self.meetings, self.predictions = msgspec.to_builtins(replay.feed([*sorted(set(check_ins)), *then]))
         self.filters = {
             user: json.loads(msgspec.json.encode(person.filter))
             for user, person in replay.state.persons.items()

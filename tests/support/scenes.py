@@ -3,6 +3,8 @@
 from datetime import datetime
 from itertools import combinations
 
+import numpy as np
+
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.offline.replay import Replay
 from whenwhere.settings import EngineSettings
@@ -14,7 +16,15 @@ METRE = 1 / 111_195
 
 def at(seconds, user, north_m=0, area="", venue=""):
     """A check-in on one street, `seconds` into the scene."""
-    return CheckIn(T + seconds, user, 30 + north_m * METRE, -97.0, venue, area)
+    return CheckIn(T + seconds, user, 30 + north_m * METRE, -97.0, venue, area, "check_in")
+
+
+def fixes(user, *halts, every_s=300, **fields):
+    """What a phone reports of halts (from, until, metres north), between which it moves at an even pace."""
+    times, norths = [time for halt in halts for time in halt[:2]], [halt[2] for halt in halts for _ in "ab"]
+    steps = np.arange(times[0], times[-1] + 1, every_s)
+    rows = zip(steps.tolist(), np.interp(steps, times, norths).tolist(), strict=True)
+    return [CheckIn(T + seconds, user, 30 + north_m * METRE, -97.0, **fields) for seconds, north_m in rows]
 
 
 def all_friends(users):

@@ -12,6 +12,7 @@ import redis
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
+from whenwhere.messages.inputs import CheckIn
 from whenwhere.messages.outputs import iso
 from whenwhere.runtime.storage.connection import whole_cluster
 from whenwhere.runtime.storage.progress import Progress
@@ -30,8 +31,7 @@ def wait_until(condition, what, timeout_s=120):
 
 
 def check_in_message(time_s, user, lat, lon, venue="", area=""):
-    optional = {name: value for name, value in [("venue_id", venue), ("area", area)] if value}
-    return {"user_id": user, "time": iso(time_s), "lat": lat, "lon": lon} | optional
+    return CheckIn(time_s, user, lat, lon, venue, area, "check_in").message()
 
 
 def friendship_message(user, friend, active=True, time_s=None):
@@ -122,7 +122,7 @@ class Service:
     def pour(self, check_ins, friendships=(), config=None):
         """Publish the engine's tuples."""
         self.produce("friendships", (friendship_message(*friendship) for friendship in friendships), config)
-        self.produce("checkins", (check_in_message(*check_in) for check_in in check_ins), config)
+        self.produce("checkins", (check_in.message() for check_in in check_ins), config)
 
     def partitions(self, topic):
         found = self.admin.list_topics(timeout=30).topics.get(self.topic_prefix + topic)

@@ -13,6 +13,7 @@ import h3
 import jsonschema
 import openapi_spec_validator
 import pytest
+from msgspec.structs import replace
 
 from tests.support import town
 from tests.support.servers import free_port
@@ -95,7 +96,7 @@ def test_open_meetings_list_their_members_until_they_close(worker):
 
 
 def test_latest_check_ins_are_those_of_the_people_who_are_out(worker):
-    expected = {user: iso(time_s) for time_s, user, *_ in town.check_ins() if time_s > town.END - 3600}
+    expected = {one.user_id: iso(one.time) for one in town.check_ins() if one.time > town.END - 3600}
     assert {row["user_id"]: row["time"] for row in properties(worker.get("/api/check-ins.geojson"))} == expected
 
 
@@ -184,7 +185,7 @@ def test_without_kafka_status_lacks_only_the_lag(serve):
 def test_the_stored_model_and_venues_are_used(kafka, redis_server, tmp_path):
     with Service(kafka.address, redis_server.url, tmp_path, partitions=1, places="venues") as service:
         service.create_topics(checkins=1, friendships=1)
-        lunches = [row._replace(venue_id="café") for row in town.check_ins() if row[2:4] == town.CAFE]
+        lunches = [replace(row, venue_id="café") for row in town.check_ins() if (row.lat, row.lon) == town.CAFE]
         service.pour(lunches[:6], town.friendships())
         service.start_worker(model="paper").wait_ready()
         service.wait_done()

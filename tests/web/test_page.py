@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import town
 from tests.support.service import Service, wait_until
 from tests.support.web import web_server
+from whenwhere.messages.inputs import CheckIn
 
 expect.set_options(timeout=30_000)
 
@@ -172,7 +173,7 @@ def test_an_empty_service_fills_up_live_around_the_world(page, kafka, redis_serv
             page.goto(server.url)
             expect(page.locator("#empty")).to_be_visible()
             cities = {"a": town.CAFE, "b": town.CAFE, "c": (35.7, 139.7), "d": (37.8, -122.4)}
-            service.pour([(time.time(), user, *at) for user, at in cities.items()], [("a", "b")])
+            service.pour([CheckIn(time.time(), user, *at) for user, at in cities.items()], [("a", "b")])
             expect(page.locator("#open")).to_have_text("1 open")
             expect(page.locator("#empty")).to_be_hidden()
             expect(page.locator("#mode")).to_have_text("Live")

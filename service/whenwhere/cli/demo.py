@@ -7,7 +7,7 @@ from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.demo.settings import DemoSettings
 from whenwhere.errors import UserError
-from whenwhere.offline.files.dialect import Dialect
+from whenwhere.messages.dialect import Dialect
 
 
 @click.command("demo")

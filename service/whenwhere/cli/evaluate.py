@@ -6,7 +6,7 @@ import click
 from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
-from whenwhere.offline.files.dialect import Dialect
+from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import EngineSettings
 
 
@@ -15,8 +15,8 @@ from whenwhere.settings import EngineSettings
 @friends_file(required=True)
 @out_folder("report.html and metrics.json")
 @moment("--since", "Score the forecasts made from this time on, such as 2010-04-30T22:47:14Z. Default: the later half.")
-@file_options
 @with_settings(EngineSettings)
+@file_options
 def command(
     checkins: Path, friends: Path, out: Path, since: datetime | None, dialect: Dialect, settings: EngineSettings
 ) -> None:

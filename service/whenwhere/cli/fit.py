@@ -6,7 +6,7 @@ import click
 from whenwhere.cli.arguments import check_ins_file, friends_file, moment
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
-from whenwhere.offline.files.dialect import Dialect
+from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import EngineSettings
 
 
@@ -17,8 +17,8 @@ from whenwhere.settings import EngineSettings
     "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The weights file to write."
 )
 @moment("--until", "Use only what was known before this time, such as 2010-04-30T22:47:14Z; the rest can test it.")
-@file_options
 @with_settings(EngineSettings)
+@file_options
 def command(
     checkins: Path, friends: Path, out: Path, until: datetime | None, dialect: Dialect, settings: EngineSettings
 ) -> None:

@@ -27,7 +27,9 @@ def with_settings(model: type[Settings]) -> Callable[[Command], Command]:
             except ValidationError as error:
                 first = error.errors()[0]
                 name = str(first["loc"][0])
-                raise UserError(f"{_flag(name)} (WHENWHERE_{name.upper()}): {first['msg']}") from None
+                raise UserError(
+                    f"{flag_of(name, model.model_fields[name])} (WHENWHERE_{name.upper()}): {first['msg']}"
+                ) from None
             command(settings=settings, **arguments)
 
         decorated: Command = with_parsed
@@ -38,8 +40,8 @@ def with_settings(model: type[Settings]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def flag_of(name: str, field: FieldInfo) -> str:
+    return "--" + (field.title or name).replace("_", "-")
 
 
 def shown_default(field: FieldInfo) -> str:
@@ -50,6 +52,6 @@ def shown_default(field: FieldInfo) -> str:
 def _option(name: str, field: FieldInfo) -> Callable[[Command], Command]:
     text = f"{field.description}  [default: {default}]" if (default := shown_default(field)) else field.description
     if field.annotation is bool:
-        return click.option(_flag(name), is_flag=True, default=None, help=field.description)
+        return click.option(flag_of(name, field), is_flag=True, default=None, help=field.description)
     metavar = "|".join(get_args(field.annotation)) if get_origin(field.annotation) is Literal else "VALUE"
-    return click.option(_flag(name), metavar=metavar, multiple=field.default == (), help=text)
+    return click.option(flag_of(name, field), name, metavar=metavar, multiple=field.default == (), help=text)

@@ -5,16 +5,20 @@ import click
 from whenwhere.cli.arguments import check_ins_file, friends_file
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
-from whenwhere.offline.files.dialect import Dialect
-from whenwhere.settings import PublisherSettings
+from whenwhere.messages.dialect import Dialect
+from whenwhere.settings import InputSettings, PublisherSettings
+
+
+class _PublishSettings(PublisherSettings, InputSettings):
+    pass
 
 
 @click.command("publish")
 @check_ins_file()
 @friends_file()
 @click.option("--allow-late", is_flag=True, help="Send even check-ins too old to make meetings; they count as visits.")
+@with_settings(_PublishSettings)
 @file_options
-@with_settings(PublisherSettings)
 def command(
     checkins: Path, friends: Path | None, allow_late: bool, dialect: Dialect, settings: PublisherSettings
 ) -> None:

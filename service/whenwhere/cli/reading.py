@@ -3,19 +3,19 @@
 import time
 from collections import Counter
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from whenwhere.errors import UserError
-from whenwhere.offline.files.dialect import DateOrder, Dialect, make_dialect
+from whenwhere.messages.dialect import Dialect, make_dialect
 
 if TYPE_CHECKING:
     from whenwhere.messages.inputs import CheckIn, Friendship
     from whenwhere.messages.outputs import Rejection
-    from whenwhere.offline.files.records import ProgressBar, Read
+    from whenwhere.offline.files.records import Read, Reporter
 
 _ROWS_SHOWN = 20
 
@@ -28,17 +28,12 @@ class Loaded(NamedTuple):
 
 
 def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the flags that settle what a file leaves open, and pass them on as `dialect`."""
+    """Passes on as `dialect` what a file leaves open. It goes below `with_settings`."""
 
-    def option(flag: str, **details: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-        return click.option(f"--{flag}", envvar=f"WHENWHERE_{flag.upper().replace('-', '_')}", **details)
-
-    @option("timezone", metavar="ZONE", help="Zone of times that carry none, such as UTC or Europe/Paris.")
-    @option("date-order", type=click.Choice(get_args(DateOrder)), help="How to read dates like 01/02/2024.")
-    @option("encoding", metavar="NAME", default="utf-8", help="Encoding of text files, if not UTF-8.")
+    @click.option("--encoding", envvar="WHENWHERE_ENCODING", default="utf-8", help="Of text files, if not UTF-8.")
     @wraps(command)
-    def with_dialect(*args: Any, timezone: str | None, date_order: DateOrder | None, encoding: str, **rest: Any) -> Any:
-        return command(*args, dialect=make_dialect(timezone, date_order, encoding), **rest)
+    def with_dialect(*args: Any, encoding: str, settings: Any, **rest: Any) -> Any:
+        return command(*args, dialect=make_dialect(settings, encoding), settings=settings, **rest)
 
     return with_dialect
 
@@ -46,29 +41,33 @@ def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def load(check_ins: Path, friends: Path | None, dialect: Dialect, future_s: float | None = None) -> Loaded:
     """Read the files and report on stderr. `future_s` defaults to the setting of that name."""
     from whenwhere.offline.files.check_ins import read_check_ins
+    from whenwhere.offline.files.doubts import doubt_ids
     from whenwhere.offline.files.friendships import read_friendships
     from whenwhere.offline.files.records import Read
     from whenwhere.settings import MeetingSettings
 
     latest_s = time.time() + (MeetingSettings().future_s if future_s is None else future_s)
-    visits = read_check_ins(check_ins, dialect, latest_s, _progress(check_ins))
+    visits = read_check_ins(check_ins, dialect, latest_s, _reporter(check_ins))
     _report(check_ins, "check-ins", visits)
     pairs: Read[Friendship] = Read([], [])
     if friends:
-        pairs = read_friendships(friends, dialect, _progress(friends))
+        pairs = read_friendships(friends, dialect, _reporter(friends))
         _report(friends, "friendships", pairs)
-        named = {person for pair in pairs.accepted for person in (pair.user_id, pair.friend_id)}
-        if not any(visit.user_id in named for visit in visits.accepted):
-            click.echo(f"{friends}: nobody in it has a check-in; ids must be written alike in both", err=True)
+        for doubt in doubt_ids({visit.user_id for visit in visits.accepted}, pairs.accepted):
+            click.echo(f"{friends}: {doubt}", err=True)
     return Loaded(visits.accepted, pairs.accepted, visits.rejections + pairs.rejections)
 
 
-def _progress(path: Path) -> "ProgressBar":
+def _reporter(path: Path) -> "Reporter":
     from tqdm import tqdm
 
-    return lambda rows, size: tqdm(
-        rows, path.name, size, unit=" rows", unit_scale=True, leave=False, disable=None, delay=0.5
-    )
+    from whenwhere.offline.files.records import Reporter
+
+    def say(text: str) -> None:
+        click.echo(f"{path}: {text}", err=True)
+
+    bar = partial(tqdm, desc=path.name, unit=" rows", unit_scale=True, leave=False, disable=None, delay=0.5)
+    return Reporter(say, say, lambda rows, size: bar(rows, total=size))
 
 
 def _report(path: Path, what: str, records: "Read[Any]") -> None:

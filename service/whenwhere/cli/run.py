@@ -5,7 +5,7 @@ import click
 from whenwhere.cli.arguments import NO_FRIENDS, check_ins_file, friends_file, out_folder
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
-from whenwhere.offline.files.dialect import Dialect
+from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import EngineSettings
 
 
@@ -13,8 +13,8 @@ from whenwhere.settings import EngineSettings
 @check_ins_file()
 @friends_file()
 @out_folder("the four files")
-@file_options
 @with_settings(EngineSettings)
+@file_options
 def command(checkins: Path, friends: Path | None, out: Path, dialect: Dialect, settings: EngineSettings) -> None:
     """Run the service's logic over files, with no servers.
 
@@ -26,4 +26,6 @@ def command(checkins: Path, friends: Path | None, out: Path, dialect: Dialect, s
     if not friends:
         click.echo(NO_FRIENDS, err=True)
     counts = run_to_files(settings, loaded.check_ins, loaded.friendships, loaded.rejections, out)
+    if vague := counts.pop("vague_check_ins", 0):
+        click.echo(f"{vague:,} positions were not used, since their accuracy is worse than --reach-m", err=True)
     click.echo(f"Wrote {', '.join(f'{count:,} {name}' for name, count in counts.items())} to {out}")

@@ -5,8 +5,12 @@ import click
 from whenwhere.cli.arguments import check_ins_file, out_folder
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
-from whenwhere.offline.files.dialect import Dialect
-from whenwhere.settings import PlaceSettings
+from whenwhere.messages.dialect import Dialect
+from whenwhere.settings import InputSettings, PlaceSettings
+
+
+class _StudySettings(PlaceSettings, InputSettings):
+    pass
 
 
 @click.command("study")
@@ -19,15 +23,14 @@ from whenwhere.settings import PlaceSettings
     type=click.IntRange(min=1),
     help="Keep people with check-ins on at least this many days.",
 )
+@with_settings(_StudySettings)
 @file_options
-@with_settings(PlaceSettings)
 def command(checkins: Path, out: Path, min_active_days: int, dialect: Dialect, settings: PlaceSettings) -> None:
     """Report how prediction accuracy follows from entropy.
 
     Measures each person in CHECKINS, fits the mean and spread of accuracy as functions of real entropy, and
     sets them beside the published curve and the Fano bound. It takes several hundred people.
     """
-    from tqdm import tqdm
 
     from whenwhere.offline.places import places_of
     from whenwhere.offline.reports.study import mean_formula, write_study
@@ -37,8 +40,7 @@ def command(checkins: Path, out: Path, min_active_days: int, dialect: Dialect, s
 
     places = places_of(settings)
     check_ins = load(checkins, None, dialect).check_ins
-    progress = tqdm(check_ins, "measuring", unit=" check-ins", unit_scale=True, leave=False, disable=None)
-    result = study(measure_people(progress, places), min_active_days)
+    result = study(measure_people(check_ins, places), min_active_days)
     metrics = study_metrics(result, len({check_in.user_id for check_in in check_ins}), min_active_days)
     report = write_study(out, checkins.name, result, metrics)
     click.echo(f"{len(result.people):,} people in {len(result.bins)} bins: mean = {mean_formula(result.curve)}")

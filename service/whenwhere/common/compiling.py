@@ -6,10 +6,11 @@ from contextlib import suppress
 from functools import cache, partial
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from numba import njit
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.extending import register_jitable
 
 LEAN = {"error_model": "numpy", "forceinline": True, "_nrt": False}
 """For a helper that allocates nothing. Counting references to its arrays would cost more than its work."""
@@ -19,8 +20,15 @@ FAST = {"error_model": "numpy", "fastmath": {"arcp", "reassoc", "contract"}}
 
 INLINED = FAST | LEAN
 
+_F = TypeVar("_F")
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^(?:from|import) whenwhere((?:\.\w+)*)", re.MULTILINE)
+
+
+def helper(function: _F) -> _F:
+    """A `LEAN` part of a kernel, which keeps its types for mypy."""
+    register_jitable(**LEAN)(function)
+    return function
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:

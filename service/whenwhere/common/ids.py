@@ -1,13 +1,14 @@
 """Lists of people's ids in a form that compiled code can read: UTF-8, each id followed by `END_OF_ID`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import TypeAlias
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from whenwhere.common.compiling import LEAN
+from whenwhere.common.arrays import Ints
+from whenwhere.common.compiling import helper
 
 END_OF_ID = 0xFF
 """A byte that UTF-8 never uses."""
@@ -25,11 +26,22 @@ def unpack_ids(packed: bytes) -> list[str]:
     return packed.decode(errors="surrogateescape").split(_ESCAPED_END)[:-1]
 
 
+def numbered(users: Sequence[str]) -> tuple[list[str], Ints]:
+    """The distinct ones, and the position of each among those.
+
+    >>> numbered(["bo", "ana", "bo"])
+    (['bo', 'ana'], array([0, 1, 0]))
+    """
+    firsts: dict[str, int] = {}
+    first = np.fromiter(map(firsts.setdefault, users, count()), np.int64, len(users))
+    return list(firsts), (np.cumsum(first == np.arange(len(users))) - 1)[first]
+
+
 def as_text(users: Iterable[str]) -> Text:
     return np.frombuffer(pack_ids(users), np.uint8)
 
 
-@register_jitable(**LEAN)
+@helper
 def hash_id(text: Text, position: int, seed: int) -> tuple[int, int]:
     """Also returns where the next id starts. Stored fingerprints of visitors depend on these very numbers."""
     value = seed

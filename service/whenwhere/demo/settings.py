@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field, SecretStr
 
-from whenwhere.settings import EngineSettings
+from whenwhere.settings import EngineSettings, InputSettings
 
 
 class DemoSettings(EngineSettings):
@@ -20,4 +20,4 @@ class DemoSettings(EngineSettings):
     """Do not open the live page."""
 
     def for_worker(self) -> dict[str, Any]:
-        return self.model_dump(include=set(EngineSettings.model_fields))
+        return self.model_dump(include=EngineSettings.model_fields.keys() - InputSettings.model_fields.keys())

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
 
-from whenwhere.messages.inputs import LATEST_S, CheckIn, Friendship
+from whenwhere.messages.inputs import CheckIn, Friendship
+from whenwhere.messages.times import LATEST_S
 from whenwhere.offline.simulation.world import World
 
 _HISTORY = 25_000

@@ -3,23 +3,29 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import compress, count
 from math import inf
-from operator import lt
 
-from whenwhere.common.table import Table, Writes, nothing_stored
-from whenwhere.detector.clustering import Clustering, Joining
+import numpy as np
+
+from whenwhere.common.arrays import Flags
+from whenwhere.common.table import Reader, Table, Writes, nothing_stored
+from whenwhere.detector.finder import MEETINGS_TABLE, STAYS_TABLE, Finder, Joining
+from whenwhere.detector.matching import REPEATED, TOO_LATE
 from whenwhere.detector.meeting import OpenMeeting
+from whenwhere.detector.past import SEGMENTS_TABLE
 from whenwhere.detector.stays import Stay
 from whenwhere.forecast.history import visit_records
-from whenwhere.messages.batches import Accompanied, Batch, Event, Joined
+from whenwhere.messages.batches import Accompanied, Batch, Event, Joined, Retracted
 from whenwhere.messages.outputs import Meeting, MeetingStatus, iso
+from whenwhere.messages.sightings import ARRIVED, CHECKED_IN, RETRACTED, Sightings, Venue
 from whenwhere.places.hotspots import region_of, warmed
 from whenwhere.places.scheme import Places
 from whenwhere.settings import EngineSettings
 
 COMPANIONS_PER_JOINING = 32
-TABLES = STAYS_TABLE, MEETINGS_TABLE, HOTSPOTS_TABLE = "stays", "meetings", "hotspots"
+HOTSPOTS_TABLE = "hotspots"
+TABLES = STAYS_TABLE, MEETINGS_TABLE, SEGMENTS_TABLE, HOTSPOTS_TABLE
 
 
 @dataclass(slots=True)
@@ -31,43 +37,44 @@ class Detected:
 
 class Detector:
     def __init__(
-        self, settings: EngineSettings, places: Places, stored: Mapping[str, Mapping[bytes, bytes]] | None = None
+        self,
+        settings: EngineSettings,
+        places: Places,
+        stored: Mapping[str, Mapping[bytes, bytes]] | None = None,
+        read: Reader = nothing_stored,
     ) -> None:
-        """`stored` has all of each of `TABLES`."""
-        self.clustering = Clustering(settings)
+        """`stored` has all of each of `TABLES`, and `read` reads the shard's others."""
+        self.finder = Finder(settings, read, stored := stored or {})
         self._places = places
         self._hotspots: Table[str] = Table(HOTSPOTS_TABLE, nothing_stored, capacity=inf)
-        if stored:
-            stays = {int(slot): stay for slot, stay in stored[STAYS_TABLE].items()}
-            self.clustering.restore(stays, stored[MEETINGS_TABLE].values())
-            self._hotspots.update((region.decode(), rows) for region, rows in stored[HOTSPOTS_TABLE].items())
+        self._hotspots.update((region.decode(), rows) for region, rows in stored.get(HOTSPOTS_TABLE, {}).items())
 
     def apply(self, batch: Batch) -> Detected:
         out = Detected(events=batch.events.copy())
         if batch.erased:
-            self.clustering.erase(set(batch.erased))
-        if check_ins := batch.check_ins:
-            out.events += map(Event, check_ins.order, check_ins.user_id, visit_records(check_ins))
-            out.counts["late_check_ins"] = sum(map(lt, check_ins.time, check_ins.watermark))
-            for change in self.clustering.add(check_ins, batch.friend_lists):
+            self.finder.erase(set(batch.erased))
+        if sightings := batch.sightings:
+            notes = np.zeros(len(sightings), np.uint8)
+            for change in self.finder.add(sightings, notes):
                 if isinstance(change, Joining):
                     self._announce(change, batch, out)
                 else:
                     out.meetings.append(self._ended(change))
-        out.meetings += map(self._ended, self.clustering.expire(batch.watermark, batch.ends_before))
+            out.events += history_events(sightings, notes & REPEATED > 0)
+            out.counts["late_check_ins"] = int(np.count_nonzero(notes & TOO_LATE))
+        out.meetings += map(self._ended, self.finder.expire(batch.watermark, batch.ends_before))
         return out
 
     def flush(self) -> Writes:
-        stays, meetings = self.clustering.flush()
-        groups: Writes = {STAYS_TABLE: stays, MEETINGS_TABLE: meetings}
-        return groups | self._hotspots.flush()
+        return self.finder.flush() | self._hotspots.flush()
 
     def _announce(self, joining: Joining, batch: Batch, out: Detected) -> None:
         meeting, newcomers, friends = joining.meeting, joining.newcomers, joining.friends[:COMPANIONS_PER_JOINING]
-        caller, orders = batch.check_ins.user_id[joining.number], count(batch.check_ins.order[joining.number] + 1)
+        caller, order = batch.sightings.user_id[joining.number], batch.sightings.rows["order"].item(joining.number)
+        orders = count(max(order, out.events[-1].order if out.events[len(batch.events) :] else order) + 1)
         out.meetings.append(self._message(meeting, "started" if joining.started else "joined", newcomers))
         out.counts["meetings"] += joining.started
-        stays = [self.clustering.stay_of(user, meeting) for user in newcomers]
+        stays = [self.finder.meetings.stay_of(user, meeting) for user in newcomers]
         hotspots = self._warm(meeting, stays, joining.started)
         for stay in stays:
             joined = Joined(
@@ -82,6 +89,8 @@ class Detector:
                 present=friends if stay.user == caller else [caller],
                 hotspots=hotspots,
                 reached=batch.reached,
+                phone=stay.phone,
+                is_late=joining.is_late,
             )
             out.events.append(Event(next(orders), stay.user, joined))
         if caller in newcomers:
@@ -93,7 +102,7 @@ class Detector:
     def _warm(self, meeting: OpenMeeting, newcomers: list[Stay], started: bool) -> bytes:
         """Count the newcomers towards the region's hotspots, and return those."""
         region, at = region_of(meeting.place, meeting.area), meeting.members[newcomers[-1].user].at
-        there = [stay for stay in newcomers if stay.place == meeting.place]
+        there = [stay for stay in newcomers if stay.place == meeting.place and not stay.phone]
         # A founder who is alone on their side of a border may be at home.
         if len(there) > started and any(stay.public for stay in there):
             self._hotspots.put(region, warmed(self._hotspots[region], meeting.place, at, len(there)))
@@ -103,6 +112,7 @@ class Detector:
         return self._message(meeting, "ended", meeting.members)
 
     def _message(self, meeting: OpenMeeting, status: MeetingStatus, users: Iterable[str]) -> Meeting:
+        place, venue = self._places.describe(meeting.place), meeting.venue or Venue()
         return {
             "meeting_id": meeting.id,
             "status": status,
@@ -110,6 +120,18 @@ class Detector:
             "end": iso(round(meeting.end, 3)) if status == "ended" else None,
             "lat": meeting.lat,
             "lon": meeting.lon,
-            "place_id": self._places.describe(meeting.place).place_id,
+            "place_id": place.place_id,
+            "name": venue.name or place.name,
+            "category": venue.category or None,
             "members": meeting.listed(users),
         }
+
+
+def history_events(sightings: Sightings, is_repeat: Flags | bool = False) -> list[Event]:
+    """What goes into people's histories, or out of them."""
+    rows, users = sightings.rows, sightings.user_id
+    is_visit = (rows["kind"] == CHECKED_IN) | ((rows["kind"] == ARRIVED) & np.logical_not(is_repeat))
+    visits = rows if is_visit.all() else rows[is_visit]
+    events = list(map(Event, visits["order"].tolist(), compress(users, is_visit.tolist()), visit_records(visits)))
+    retracted = np.flatnonzero(rows["kind"] == RETRACTED).tolist()
+    return events + [Event(rows["order"].item(i), users[i], Retracted(rows["first"].item(i))) for i in retracted]

@@ -5,23 +5,21 @@ It only says whether anyone may be near, so its borders change no result, and cu
 
 from math import floor
 
-from numba.extending import register_jitable
-
 from whenwhere.common.arrays import Floats
-from whenwhere.common.compiling import LEAN
+from whenwhere.common.compiling import helper
 from whenwhere.places.sphere import Point
 
 Grid = Floats
 
 
-@register_jitable(**LEAN)
+@helper
 def mark(grid: Grid, position: Point, reach_m: float, fades: float) -> None:
     (x, y, z), edge_m = position, 2 * reach_m
     slot = _slot(grid, floor(x / edge_m), floor(y / edge_m), floor(z / edge_m))
     grid[slot] = max(grid[slot], fades)
 
 
-@register_jitable(**LEAN)
+@helper
 def anyone_near(grid: Grid, position: Point, reach_m: float, time: float) -> bool:
     """Looks in the eight cubes that can have a part within reach."""
     (x, y, z), edge_m = position, 2 * reach_m
@@ -32,6 +30,6 @@ def anyone_near(grid: Grid, position: Point, reach_m: float, time: float) -> boo
     return False
 
 
-@register_jitable(**LEAN)
+@helper
 def _slot(grid: Grid, x: int, y: int, z: int) -> int:
     return (x * 73_856_093 + y * 19_349_663 + z) & (len(grid) - 1)

@@ -1,159 +1,112 @@
-"""The compiled half of the detector: puts each check-in among its person's stays, and finds friends in reach.
+"""The compiled half of the detector: puts each sighting among its person's stays, and finds friends in reach.
 
 Nearly all check-ins find nobody, and never leave this code. `stays.py` has the layout of its rows.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
 
-from whenwhere.common.arrays import Flags, Floats, Ints
-from whenwhere.common.compiling import LEAN, kernel
-from whenwhere.common.ids import Text, hash_id
-from whenwhere.detector.grid import Grid, anyone_near, mark
-from whenwhere.messages.friend_lists import JoinedLists, count_at, holds_at
-from whenwhere.places.sphere import point
+from whenwhere.common.arrays import Floats, Ints
+from whenwhere.common.compiling import helper, kernel
+from whenwhere.common.ids import hash_id
+from whenwhere.detector.fitting_in import KNOWN, fit_check_in, fit_visit, retract
+from whenwhere.detector.grid import anyone_near
+from whenwhere.detector.index import NONE, Index, Reach, enter, first_of, is_within, mark_stay, next_of, until_of
+from whenwhere.messages.friend_lists import JoinedLists, count_at, entries_at, holds_at
+from whenwhere.messages.sightings import CHECKED_IN, LEFT, RETRACTED
 
-LONE_STAYS_KEPT = 24
-_NONE, _KNOWN = -1, -2
-
-
-class Reach(NamedTuple):
-    chord_m: float
-    lone_life_s: float
-    presence_s: float
-
-
-@kernel
-def identify(stays: Any, slots: Ints, ids: Text, seeds: Ints) -> None:
-    """Fill in whose each stay is, from their packed ids, and where each lone one is anchored."""
-    position = 0
-    for i in range(len(slots)):
-        stay = stays[slots[i]]
-        stay["person"], position = hash_id(ids, position, seeds[i])
-        if not stay["member"]:
-            stay["x"], stay["y"], stay["z"] = point(stay["lat"], stay["lon"])
-
-
-@kernel
-def index(stays: Any, slots: Ints, chains: Ints, grid: Grid, reach: Reach) -> None:
-    for slot in slots:
-        _link(stays, chains, slot)
-        _mark(stays[slot], grid, reach)
+SHORT_VISIT_S = 3 * 3600
+_DOUBT = 0.1
+"""The share of the reach by which the distance between two of the shortest visits may be out."""
+TOO_LATE, REPEATED = 1, 2
 
 
 @kernel
 def match(
-    stays: Any,
-    held: Flags,
-    changed: Flags,
-    chains: Ints,
-    grid: Grid,
-    reach: Reach,
-    slots: Ints,
-    seeds: Ints,
-    watermarks: Floats,
-    friends: JoinedLists,
-) -> Iterator[tuple[int, int, Ints]]:
+    index: Index, reach: Reach, sightings: Any, slots: Ints, seeds: Ints, friends: JoinedLists, due: Floats, notes: Any
+) -> Iterator[tuple[int, int, int, Ints]]:
     """Take in the new stays in `slots`, in order.
 
-    Pauses at each that may make a meeting, with its index, its person's stay in a meeting in reach (or -1), and
-    their friends' stays in reach. The caller may then change or release any of those stays.
+    Pauses at each that may make a meeting, with its number, its stay, its person's stay in a meeting in reach (or
+    `NONE`), and their friends' stays in reach. The caller may then change or release any of those stays. Also pauses,
+    with no stay, before the first whose watermark is past `due[0]`.
     """
-    nearby = [_NONE]
+    stays, nearby, best = index.stays, [NONE], [NONE]
+    chosen, chosen_own, chosen_rank = NONE, NONE, (np.inf, 0)
     for i in range(len(slots)):
-        new = stays[slots[i]]
-        if new["first"] < watermarks[i]:
-            continue
-        previous = _fit_in(stays, held, changed, chains, new, watermarks[i], reach)
-        if previous == _KNOWN:
-            continue
-        own, new["friend_count"] = _NONE, count_at(friends, i, new["first"])
-        if previous != _NONE:
-            if stays[previous]["member"] and _in_reach(stays[previous], new, reach):
-                own = previous
-            stays[previous]["left"], changed[previous] = new["first"], True
-        held[slots[i]] = changed[slots[i]] = True
-        nearby.clear()
-        if anyone_near(grid, (new["x"], new["y"], new["z"]), reach.chord_m, new["first"]):
-            _find_friends(stays, held, chains, new, friends, i, seeds[i], reach, nearby)
-        if own != _NONE or nearby:
-            yield i, own, np.array(nearby)
-            _mark_person(stays, held, chains, grid, new["person"], reach)
-            for slot in nearby:
-                _mark_person(stays, held, chains, grid, stays[slot]["person"], reach)
-        if held[slots[i]]:
-            _link(stays, chains, slots[i])
-            _mark(new, grid, reach)
-
-
-@register_jitable(**LEAN)
-def _fit_in(stays: Any, held: Flags, changed: Flags, chains: Ints, new: Any, watermark: float, reach: Reach) -> int:
-    """The stay that `new` follows, or `_KNOWN` if it is no news. Ends `new` where a later one begins."""
-    time, previous, lone, briefest, shortest = new["first"], _NONE, 0, _NONE, np.inf
-    chain = new["person"] & (len(chains) - 1)
-    before, following = _NONE, chains[chain]
-    while following != _NONE:
-        slot, stay = following, stays[following]
-        following = np.int64(stay["next"])
-        if held[slot] and not stay["member"] and stay["first"] + reach.lone_life_s < watermark:
-            held[slot], changed[slot] = False, True
-        if not held[slot]:
-            if before == _NONE:
-                chains[chain] = following
-            else:
-                stays[before]["next"] = following
-            continue
-        before = slot
-        if stay["person"] != new["person"]:
-            continue
-        if time > stay["seen"] or (time == stay["seen"] and _position(new) > _position(stay)):
-            if stay["left"] > time:
-                previous = slot
-        elif _accounts_for(stay, new, reach):
-            return _KNOWN
+        sighting, slot, own, since = sightings[i], slots[i], NONE, sightings[i]["since"]
+        if sighting["watermark"] > due[0]:
+            yield i, NONE, NONE, slots[:0].copy()
+        if sighting["seen"] < sighting["watermark"] - reach.upload_s:
+            notes[i], slot = TOO_LATE * (sighting["kind"] < LEFT), KNOWN
+        elif sighting["kind"] == CHECKED_IN:
+            own = fit_check_in(index, reach, slot, sighting["watermark"])
+            slot = KNOWN if own == KNOWN else slot
+        elif sighting["kind"] == RETRACTED:
+            slot = retract(index, stays[slot])
         else:
-            new["left"] = min(new["left"], stay["first"] if stay["first"] > time else stay["seen"])
-        if not stay["member"]:
-            lone += 1
-            if stay["left"] - stay["first"] < shortest:
-                briefest, shortest = slot, stay["left"] - stay["first"]
-    if lone >= LONE_STAYS_KEPT and briefest != _NONE:
-        # A device that reports every second would fill memory. Its briefest stays matter least.
-        held[briefest], changed[briefest] = False, True
-    return previous
+            slot, since, was_visit = fit_visit(index, reach, slot, sighting["watermark"])
+            notes[i] = REPEATED * (was_visit and slot != slots[i])
+        if slot != KNOWN:
+            new = stays[slot]
+            if slot == slots[i]:
+                new["friend_count"] = count_at(friends, sighting["friends"], new["first"])
+                enter(index, reach, slot)
+            nearby.clear()
+            rank = (np.inf, 0)
+            if anyone_near(index.grid, (new["x"], new["y"], new["z"]), reach.chord_m, new["first"]):
+                rank = _find_friends(index, reach, new, since, friends, sighting["friends"], seeds[i], nearby)
+            rank = (-np.inf, 0) if own != NONE else rank
+            if rank < chosen_rank:
+                nearby, best, chosen, chosen_own, chosen_rank = best, nearby, i, own, rank
+                slots[i] = slot
+        # Of a person's check-ins at one instant only one can make a meeting, and where they lie does not decide which.
+        if chosen != NONE and not _has_twin(stays, sightings, slots, i):
+            yield chosen, slots[chosen], chosen_own, np.array(best)
+            _settle(index, reach, stays[slots[chosen]]["person"])
+            for other in best:
+                _settle(index, reach, stays[other]["person"])
+            chosen, chosen_rank = NONE, (np.inf, 0)
+
+
+@helper
+def _has_twin(stays: Any, sightings: Any, slots: Ints, i: int) -> bool:
+    if i + 1 == len(slots) or sightings[i]["kind"] != CHECKED_IN or sightings[i + 1]["kind"] != CHECKED_IN:
+        return False
+    one, other = stays[slots[i]], stays[slots[i + 1]]
+    return bool(one["person"] == other["person"] and one["first"] == other["first"])
 
 
 @register_jitable
 def _find_friends(
-    stays: Any,
-    held: Flags,
-    chains: Ints,
-    new: Any,
-    friends: JoinedLists,
-    i: int,
-    seed: int,
-    reach: Reach,
-    nearby: list[int],
-) -> None:
-    position, entry = friends.id_starts[i], 0
-    while position < friends.id_ends[i]:
-        friend, position = hash_id(friends.ids, position, seed)
-        slot = chains[friend & (len(chains) - 1)] if holds_at(friends, i, entry, new["first"]) else _NONE
-        entry += 1
-        while slot != _NONE:
-            if stays[slot]["person"] == friend and held[slot] and _in_reach(stays[slot], new, reach):
+    index: Index, reach: Reach, new: Any, since: float, friends: JoinedLists, start: int, seed: int, nearby: list[int]
+) -> tuple[float, int]:
+    """Returns when the earliest of them came, and their place in the friend list."""
+    (entries, position), earliest = entries_at(friends, start), (np.inf, 0)
+    for entry in range(entries):
+        friend, position = hash_id(friends.text, position, seed)
+        slot = first_of(index, friend) if holds_at(friends, start, entry, new["seen"]) else NONE
+        while slot != NONE:
+            if _in_reach(index.stays[slot], new, since, reach):
                 nearby.append(slot)
-            slot = np.int64(stays[slot]["next"])
+                if index.stays[slot]["first"] < earliest[0]:
+                    earliest = index.stays[slot]["first"], entry
+            slot = next_of(index, slot)
+    return earliest
 
 
-@register_jitable(**LEAN)
-def _in_reach(stay: Any, new: Any, reach: Reach) -> bool:
+@helper
+def _in_reach(stay: Any, new: Any, since: float, reach: Reach) -> bool:
     """All but whether a meeting is still open, which its density decides."""
     time = new["first"]
-    if time >= stay["left"] or not _within(stay, new, reach.chord_m):
+    if not is_within(stay, new, reach.chord_m):
+        return False
+    if stay["phone"] or new["phone"]:
+        return _overlaps(stay, new, since, reach)
+    if time >= stay["left"] or time > (stay["met_until"] or np.inf):
         return False
     if stay["first"] > time:
         # The check-in is late: on time, it would have opened a lone group for this stay to find.
@@ -161,41 +114,37 @@ def _in_reach(stay: Any, new: Any, reach: Reach) -> bool:
     return bool(time - stay["seen"] <= (reach.presence_s if stay["member"] else reach.lone_life_s))
 
 
-@register_jitable(**LEAN)
-def _accounts_for(stay: Any, late: Any, reach: Reach) -> bool:
-    """Whether a late or repeated check-in only says again that its person was there."""
-    repeat = late["seen"] == stay["seen"] and _position(late) == _position(stay)
-    # A lone friend is drawn in through a check-in within reach of the anchor, so from up to twice as far.
-    reaches = 2 if stay["member"] and late["seen"] < stay["seen"] else 1
-    return bool(repeat or (stay["first"] <= late["first"] and _within(stay, late, reaches * reach.chord_m)))
+@helper
+def _overlaps(stay: Any, new: Any, since: float, reach: Reach) -> bool:
+    """Whether two were together for as long as a visit takes, allowing for the time between their fixes."""
+    until = min(until_of(stay, reach), until_of(new, reach))
+    overlap_s = until - max(stay["first"], new["first"])
+    shorter_s = min(until_of(stay, reach) - stay["first"], until_of(new, reach) - new["first"])
+    # A centre steadies as its visit goes on, and a meeting that is found later still starts from the arrival.
+    if not is_within(stay, new, reach.chord_m * (1 - _DOUBT * (reach.stay_s / max(shorter_s, reach.stay_s)) ** 0.5)):
+        return False
+    if shorter_s == 0:
+        # One fix may be a friend driving past, which is why a home or an office, where people stay long, is left out.
+        return overlap_s >= 0 and (_was_short(stay) or _was_short(new)) and stay["phone"] and new["phone"]
+    return bool(until > since and overlap_s > max(reach.stay_s - (stay["every_s"] + new["every_s"]) / 2, 0))
 
 
-@register_jitable(**LEAN)
-def _position(stay: Any) -> tuple[float, float]:
-    return stay["lat"], stay["lon"]
+@helper
+def _was_short(visit: Any) -> bool:
+    return bool(0 < visit["left"] - visit["first"] <= SHORT_VISIT_S)
 
 
-@register_jitable(**LEAN)
-def _within(a: Any, b: Any, chord_m: float) -> bool:
-    return bool((a["x"] - b["x"]) ** 2 + (a["y"] - b["y"]) ** 2 + (a["z"] - b["z"]) ** 2 <= chord_m**2)
-
-
-@register_jitable(**LEAN)
-def _link(stays: Any, chains: Ints, slot: int) -> None:
-    chain = stays[slot]["person"] & (len(chains) - 1)
-    stays[slot]["next"], chains[chain] = chains[chain], slot
-
-
-@register_jitable(**LEAN)
-def _mark(stay: Any, grid: Grid, reach: Reach) -> None:
-    life_s = reach.presence_s if stay["member"] else reach.lone_life_s
-    mark(grid, (stay["x"], stay["y"], stay["z"]), reach.chord_m, stay["seen"] + life_s)
-
-
-@register_jitable(**LEAN)
-def _mark_person(stays: Any, held: Flags, chains: Ints, grid: Grid, person: int, reach: Reach) -> None:
-    slot = chains[person & (len(chains) - 1)]
-    while slot != _NONE:
-        if held[slot] and stays[slot]["person"] == person:
-            _mark(stays[slot], grid, reach)
-        slot = np.int64(stays[slot]["next"])
+@helper
+def _settle(index: Index, reach: Reach, person: int) -> None:
+    """Someone who is now in a meeting can be found there for longer, and not where they also checked in just then."""
+    slot = first_of(index, person)
+    while slot != NONE:
+        stay = index.stays[slot]
+        mark_stay(index, reach, stay)
+        twin = first_of(index, person) if stay["member"] and not stay["phone"] else NONE
+        while twin != NONE:
+            other = index.stays[twin]
+            if other["first"] == stay["seen"] < other["left"] and not (other["member"] or other["phone"]):
+                other["left"], index.changed[twin] = other["first"], True
+            twin = next_of(index, twin)
+        slot = next_of(index, slot)

@@ -3,19 +3,26 @@
 from collections.abc import Iterable
 from hashlib import blake2b
 from math import inf, log2
+from typing import NamedTuple
 
 import msgspec
 
+from whenwhere.detector.index import NONE
 from whenwhere.detector.stays import Stay
 from whenwhere.messages.outputs import Member, iso
+from whenwhere.messages.sightings import RUN_GAP_S, Venue
 from whenwhere.places.sphere import Point
 from whenwhere.settings import MeetingSettings
 
 
 class Membership(msgspec.Struct, array_like=True, gc=False):
     at: float
-    slot: int
-    """Of the member's stay."""
+    slot: int = NONE
+    """Of the stay that the member checked in with."""
+    visit: int = NONE
+    """Of their phone's."""
+    until: float = -inf
+    """The last that a phone showed them with a friend."""
 
 
 class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
@@ -34,14 +41,23 @@ class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
     latest_user: str = ""
     second_latest: float = -inf
     """The latest sighting of anyone but `latest_user`."""
-    end: float = inf
-    """When it closes unless someone checks in."""
+    end: float = -inf
+    """When the check-ins' weights have faded, unless someone checks in."""
+    together: float = -inf
+    """The last that a phone showed two members together."""
+    held_until: float = -inf
+    venue: Venue | None = None
 
     @classmethod
-    def founded_at(cls, lone: Stay) -> "OpenMeeting":
-        identity = msgspec.msgpack.encode((lone.area, lone.user, lone.first, lone.lat, lone.lon))
+    def founded_at(cls, lone: Stay, start: float) -> "OpenMeeting":
+        identity = msgspec.msgpack.encode((lone.area, lone.user, start, lone.lat, lone.lon))
         meeting_id = blake2b(identity, digest_size=12).hexdigest()
-        return cls(meeting_id, lone.area, lone.first, lone.lat, lone.lon, (lone.x, lone.y, lone.z), lone.place)
+        return cls(meeting_id, lone.area, start, lone.lat, lone.lon, lone.point, lone.place)
+
+    @property
+    def closes(self) -> float:
+        """Nobody joins later, unless a member is sighted before."""
+        return max(self.end, self.together + RUN_GAP_S)
 
     @property
     def founder(self) -> str:
@@ -68,6 +84,12 @@ class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
         # Rounded so that error in the running sum cannot close a group an instant before the rule does.
         fades = round(now + rules.half_life_s * log2(self.density / rules.min_density), 4)
         self.end = min(fades, self.second_latest + rules.presence_s)
+
+
+class Admission(NamedTuple):
+    meeting: OpenMeeting
+    started: bool
+    newcomers: list[str]
 
 
 def _decay(age_s: float, rules: MeetingSettings) -> float:

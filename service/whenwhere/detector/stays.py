@@ -2,31 +2,30 @@
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from math import inf
 from operator import attrgetter
-from typing import Annotated, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from whenwhere.common.arrays import Ints, stored_fields
+from whenwhere.common.arrays import Floats, Ints, Records, stored_fields
 from whenwhere.common.ids import as_text
-from whenwhere.detector.matching import Reach, identify, index, match
-from whenwhere.messages.batches import CheckIns
-from whenwhere.messages.friend_lists import FriendList, JoinedLists
+from whenwhere.detector.index import Index, Reach, enter_all, identify, stays_of
+from whenwhere.detector.matching import match
+from whenwhere.messages.friend_lists import JoinedLists
+from whenwhere.messages.sightings import CHECKED_IN, GLIMPSED, LEFT, RUN_GAP_S, Sightings, Venue
+from whenwhere.places.sphere import Point
 
-_SWEEP_EVERY_S = 600
 _SPARE_SLOTS = 256
-
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(tuple[bytes, str, str]).decode
-
-
 _Float: TypeAlias = Annotated[float, "<f8"]
+_Flag: TypeAlias = Annotated[bool, "?"]
 
 
 class Stay(NamedTuple):
-    """One person's time in one group: a copy of a row, and whose it is."""
+    """One person's time in one group, or their phone's at one spot: a copy of a row, and whose it is."""
 
     first: _Float
     seen: _Float
@@ -34,67 +33,112 @@ class Stay(NamedTuple):
     lat: _Float
     lon: _Float
     left: _Float
-    """When they next checked in elsewhere."""
+    """When they next checked in elsewhere, or their phone left."""
     x: _Float
     y: _Float
     z: _Float
     """The group's anchor."""
+    met_from: _Float
+    met_until: _Float
+    """The span of the ended meetings that it was in; zero if there was none."""
     place: Annotated[int, "<i8"]
     """Their own."""
-    public: Annotated[bool, "?"]
+    public: _Flag
     friend_count: Annotated[int, "<u2"]
-    member: Annotated[bool, "?"]
-    """Whether the group is a meeting."""
+    every_s: Annotated[int, "<u2"]
+    """Between a phone's fixes."""
+    member: _Flag
+    """Whether the group is or was a meeting. For a phone's, whether it is in an open one."""
+    phone: _Flag
+    tracked: _Flag
+    """Whether it was their phone that showed when they left a check-in."""
     slot: int
     user: str
     area: str
+    venue: Venue | None
+
+    @property
+    def point(self) -> Point:
+        return self.x, self.y, self.z
+
+    def until(self, reach: Reach) -> float:
+        return self.seen if self.phone else min(self.left, self.seen + reach.lone_life_s)
 
 
 STAY = np.dtype([*stored_fields(Stay), ("next", "<i4"), ("person", "<i8")])
 """The last two belong to the index."""
 _COPIED = [name for name, _ in stored_fields(Stay)]
 _copied = attrgetter(*_COPIED)
+_RAW = f"V{STAY.itemsize}"
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(tuple[bytes, str, str, Venue | None]).decode
 
 
-def decode_stay(stored: bytes) -> Stay:
-    row, user, area = _decode(stored)
-    return Stay._make((*np.frombuffer(row, STAY)[_COPIED].item(), 0, user, area))
+class StayBlock(msgspec.Struct, array_like=True):
+    rows: bytes = b""
+    users: Sequence[str] = ()
+    areas: Sequence[str] = ()
+    venues: Sequence[Venue | None] = ()
+
+    @classmethod
+    def of(cls, stored: Sequence[bytes]) -> "StayBlock":
+        rows, *others = zip(*map(_decode, stored), strict=True) if stored else ((),)
+        return cls(b"".join(rows), *others)
+
+    def take(self, indices: Ints) -> "StayBlock":
+        chosen, columns = indices.tolist(), (self.users, self.areas, self.venues)
+        others: Any = (list(map(column.__getitem__, chosen)) for column in columns)
+        return StayBlock(np.frombuffer(self.rows, _RAW)[indices].tobytes(), *others)
+
+    def split(self, bounds: list[int]) -> Iterator["StayBlock"]:
+        for a, b in pairwise(bounds):
+            rows = self.rows[a * STAY.itemsize : b * STAY.itemsize]
+            yield StayBlock(rows, self.users[a:b], self.areas[a:b], self.venues[a:b])
+
+    def stays(self) -> list[Stay]:
+        rows = zip(np.frombuffer(self.rows, STAY)[_COPIED].tolist(), self.users, self.areas, self.venues, strict=True)
+        return [Stay._make((*row, 0, *others)) for row, *others in rows]
 
 
 class Stays:
-    """A stay keeps its slot for life, and is stored under that number."""
+    """A stay keeps its slot while it is held, and is stored under that number."""
 
     def __init__(self, reach: Reach) -> None:
-        self._reach = reach
+        self.reach = reach
         self._rows = np.zeros(0, STAY)
         self._copies = self._rows[_COPIED]
-        self._users, self._areas = np.zeros(0, object), np.zeros(0, object)
+        self._users, self._areas, self._venues = (np.zeros(0, object) for _ in range(3))
         self._held, self._changed, self._stored = (np.zeros(0, bool) for _ in range(3))
         self._free = np.zeros(0, np.int64)
         self._secret = secrets.token_hex(8)
         """Seeds the hashes of ids, so that nobody can choose ids that collide."""
-        self._sweep_at = -inf
 
     def __len__(self) -> int:
         return int(self._held.sum())
 
     def __getitem__(self, slot: int) -> Stay:
-        return Stay._make((*self._copies.item(slot), slot, self._users[slot], self._areas[slot]))
+        return Stay._make((*self._copies.item(slot), slot, self._users[slot], self._areas[slot], self._venues[slot]))
 
     def take_in(
-        self, check_ins: CheckIns, lists: Mapping[str, FriendList]
-    ) -> Iterator[tuple[int, int, int, list[int]]]:
-        """See `match`; after the check-in's index comes the slot of its new stay."""
-        slots, rows = self._allot(len(check_ins)), np.zeros(len(check_ins), STAY)
-        for field in "lat", "lon", "place", "public":
-            rows[field] = getattr(check_ins, field)
-        rows["first"] = check_ins.time
-        rows["seen"], rows["left"] = rows["first"], inf
-        seeds = self._fill(slots, rows, check_ins.user_id, check_ins.area)
-        watermarks, friends = np.array(check_ins.watermark, float), JoinedLists.of(lists, check_ins.user_id)
-        table = self._rows, self._held, self._changed, self._chains, self._grid, self._reach
-        for i, own, nearby in match(*table, slots, seeds, watermarks, friends):
-            yield i, slots.item(i), own, nearby.tolist()
+        self, sightings: Sightings, due: Floats, notes: NDArray[np.uint8]
+    ) -> Iterator[tuple[int, int, int, Ints]]:
+        """See `match`."""
+        given, slots, rows = sightings.rows, self._allot(len(sightings)), np.zeros(len(sightings), STAY)
+        for field in "first", "seen", "lat", "lon", "place", "public", "every_s":
+            rows[field] = given[field]
+        rows["left"], rows["phone"] = (
+            np.where(np.isin(given["kind"], (LEFT, GLIMPSED)), given["seen"], inf),
+            given["kind"] != CHECKED_IN,
+        )
+        seeds = self._fill(slots, rows, sightings.user_id, sightings.area, are_new=True)
+        self._venues[slots] = None
+        for number, venue in sightings.venues.items():
+            self._venues[slots[number]] = venue
+        friends = JoinedLists.of(sightings.friend_lists)
+        found: Iterator[tuple[int, int, int, Ints]] = match(
+            self._index, self.reach, given, slots.copy(), seeds, friends, due, notes
+        )
+        return found
 
     def put(self, stay: Stay) -> None:
         self._copies[stay.slot] = _copied(stay)
@@ -107,23 +151,35 @@ class Stays:
         """After an anchor has moved. The next check-ins will find no free slot, and make the index anew."""
         self._free = self._free[:0]
 
-    def sweep(self, watermark: float) -> None:
-        """Nobody is told when a lone group closes, so they are dropped many at a time."""
-        if watermark >= self._sweep_at:
-            closed = self._rows["first"] + self._reach.lone_life_s < watermark
-            self.release(np.flatnonzero(self._held & closed & ~self._rows["member"]))
-            self._sweep_at = watermark + _SWEEP_EVERY_S
+    def beside(self, stay: Stay) -> list[Stay]:
+        """All of the same person's in that area. Only while sightings are being taken in."""
+        return [self[slot] for slot in stays_of(self._index, self._rows["person"][stay.slot]).tolist()]
 
     def of(self, users: set[str]) -> list[int]:
         slots = np.flatnonzero(self._held)
         return [slot for slot, user in zip(slots.tolist(), self._users[slots], strict=True) if user in users]
 
+    def take_closed(self, watermark: float) -> StayBlock:
+        """Release those that no punctual sighting can meet or carry on. Returns the ones that a late one still can."""
+        rows, reach = self._rows, self.reach
+        is_open = rows["member"] & (rows["phone"] | (rows["met_until"] == 0))
+        until = np.maximum(rows["seen"] + max(reach.lone_life_s, RUN_GAP_S), rows["met_until"])
+        self.release(closed := np.flatnonzero(self._held & ~is_open & (until < watermark)))
+        kept = closed[until[closed] >= watermark - reach.upload_s]
+        others = (column[kept].tolist() for column in (self._users, self._areas, self._venues))
+        return StayBlock(rows.view(_RAW)[kept].tobytes(), *others)
+
+    def bring_back(self, blocks: list[StayBlock]) -> None:
+        for block in blocks:
+            self._hold(slots := self._allot(len(block.users)), block)
+            self._changed[slots] = True
+            enter_all(self._index, self.reach, slots)
+
     def restore(self, stored: Mapping[int, bytes]) -> None:
         if stored:
-            slots, (rows, users, areas) = np.array(list(stored)), zip(*map(_decode, stored.values()), strict=True)
             self._grow(max(stored) + 1)
-            self._fill(slots, np.frombuffer(b"".join(rows), STAY), users, areas)
-            self._held[slots] = self._stored[slots] = True
+            self._hold(slots := np.array(list(stored)), StayBlock.of(list(stored.values())))
+            self._stored[slots] = True
 
     def flush(self) -> dict[int, bytes]:
         """The stored form of the stays that changed; empty for those that are gone."""
@@ -131,20 +187,21 @@ class Stays:
         held = self._held[changed]
         kept, gone = changed[held], changed[~held & self._stored[changed]]
         self._changed[changed], self._stored[changed] = False, held
-        rows = self._rows.view(f"V{STAY.itemsize}")[kept].tolist()
-        values = map(_encode, zip(rows, self._users[kept], self._areas[kept], strict=True))
+        columns = (column[kept].tolist() for column in (self._rows.view(_RAW), self._users, self._areas, self._venues))
+        values = map(_encode, zip(*columns, strict=True))
         return dict.fromkeys(gone.tolist(), b"") | dict(zip(kept.tolist(), values, strict=True))
 
-    def _fill(self, slots: Ints, rows: np.ndarray, users: Sequence[str], areas: Sequence[str]) -> Ints:
+    def _hold(self, slots: Ints, block: StayBlock) -> None:
+        self._fill(slots, np.frombuffer(block.rows, STAY), block.users, block.areas, are_new=False)
+        self._venues[slots], self._held[slots] = np.fromiter(block.venues, object), True
+
+    def _fill(self, slots: Ints, rows: Records, users: Sequence[str], areas: Sequence[str], are_new: bool) -> Ints:
         """Returns each stay's seed. Each area has its own, so that its people are strangers to the others'."""
-        self._rows[slots], self._users[slots], self._areas[slots] = (
-            rows,
-            np.array(users, object),
-            np.array(areas, object),
-        )
+        self._rows.view(_RAW)[slots] = rows.view(_RAW)
+        self._users[slots], self._areas[slots] = np.fromiter(users, object), np.fromiter(areas, object)
         by_area = {area: hash(self._secret + area) for area in set(areas)}
         seeds = np.fromiter(map(by_area.__getitem__, areas), np.int64, len(areas))
-        identify(self._rows, slots, as_text(users), seeds)
+        identify(self._rows, slots, as_text(users), seeds, are_new)
         return seeds
 
     def _allot(self, count: int) -> Ints:
@@ -154,14 +211,14 @@ class Stays:
             self._grow(len(held) + len(held) // 4 + count + _SPARE_SLOTS)
             self._free = np.flatnonzero(~self._held)
             size = 2 << len(self._held).bit_length()  # a power of two, so that a mask picks the slot
-            self._chains, self._grid = np.full(size, -1), np.full(size, -inf)
-            index(self._rows, held, self._chains, self._grid, self._reach)
+            self._index = Index(self._rows, self._held, self._changed, np.full(size, -1), np.full(size, -inf))
+            enter_all(self._index, self.reach, held)
         slots, self._free = self._free[:count], self._free[count:]
         return slots
 
     def _grow(self, size: int) -> None:
         if (more := size - len(self._rows)) > 0:
-            for name in "_rows", "_users", "_areas", "_held", "_changed", "_stored":
+            for name in "_rows", "_users", "_areas", "_venues", "_held", "_changed", "_stored":
                 column = getattr(self, name)
                 setattr(self, name, np.concatenate([column, np.zeros(more, column.dtype)]))
             self._copies = self._rows[_COPIED]

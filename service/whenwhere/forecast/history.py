@@ -6,14 +6,12 @@ and late arrivals are put right by `tidy` when the log is read.
 
 from operator import itemgetter
 from typing import Any
-from zlib import crc32
 
 import numpy as np
-from numba.extending import register_jitable
 
 from whenwhere.common.arrays import Ints, Records
-from whenwhere.common.compiling import LEAN, kernel
-from whenwhere.messages.batches import CheckIns
+from whenwhere.common.compiling import helper, kernel
+from whenwhere.messages.sightings import CHECKED_IN, RUN_GAP_S
 
 RECORD = np.dtype([("place", "<i8"), ("time", "<u4"), ("detail", "<u2"), ("flags", "u1"), ("hour", "u1")])
 """For a check-in, `detail` tells it from others in the same second and `hour` is unused. For a meeting,
@@ -25,29 +23,48 @@ MEETING = 1
 PUBLIC = 2
 """Flag: enough people had been to the place for it to be shown to someone who has not."""
 
+PHONE = 4
+"""Flag: only the person's phone said that they were there, so it counts in no forecast but their own."""
 MEETINGS_KEPT = 500
+_FLAGS_AT = RECORD.itemsize - 2
+_SHARED_FLAGS = bytes(range(PHONE))
 
 _in_record_order = itemgetter(*RECORD.names or ())
 # Odd, so that the top bits of the products depend on every bit of a time and a position.
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 
 
-def meeting_record(place: int, at: float, size: int, public: bool, hour: int) -> bytes:
-    fields = {"place": place, "time": int(at), "detail": size, "flags": MEETING | PUBLIC * public, "hour": hour}
+def meeting_record(place: int, at: float, size: int, public: bool, hour: int, phone: bool = False) -> bytes:
+    flags = MEETING | PUBLIC * public | PHONE * phone
+    fields = {"place": place, "time": int(at), "detail": size, "flags": flags, "hour": hour}
     return np.array(_in_record_order(fields), RECORD).tobytes()
 
 
-def visit_records(check_ins: CheckIns) -> list[bytes]:
-    records, numbers = np.zeros(len(check_ins), RECORD), np.array([check_ins.time, check_ins.lat, check_ins.lon], float)
-    records["place"], records["time"], records["flags"] = (
-        check_ins.place,
-        numbers[0],
-        np.array(check_ins.public) * PUBLIC,
-    )
-    venue_sums = np.array(list(map(crc32, map(str.encode, check_ins.venue_id))), np.uint64)
-    records["detail"] = ((_MIXERS @ numbers.view(np.uint64)) >> 48) ^ venue_sums
+def visit_records(sightings: Records) -> list[bytes]:
+    records, numbers = np.zeros(len(sightings), RECORD), np.array([sightings[name] for name in ("first", "lat", "lon")])
+    records["place"], records["time"] = sightings["place"], sightings["first"]
+    records["flags"] = sightings["public"] * PUBLIC | (sightings["kind"] != CHECKED_IN) * PHONE
+    records["detail"] = ((_MIXERS @ numbers.view(np.uint64)) >> 48) ^ sightings["venue_sum"]
     packed: list[bytes] = records.view(f"V{RECORD.itemsize}").tolist()
     return packed
+
+
+def shared(log: bytearray) -> bytearray:
+    """The records that may count in a friend's forecast."""
+    if not log[_FLAGS_AT :: RECORD.itemsize].translate(None, _SHARED_FLAGS):
+        return log
+    records = np.frombuffer(log, RECORD)
+    return bytearray(records[records["flags"] & PHONE == 0].tobytes())
+
+
+def without_check_in(history: Records, time: float) -> bytearray:
+    """The meetings that it led to stay, as ones that only a phone reported."""
+    is_said = history["flags"] & (MEETING | PHONE) == 0
+    is_it = is_said & (history["time"] == int(time))
+    there = np.isin(history["place"], history["place"][is_it]) & (history["time"] >= int(time))
+    records = history.copy()
+    records["flags"][there & ~is_said & (history["time"] <= time + 2 * RUN_GAP_S)] |= PHONE
+    return bytearray(records[~is_it].tobytes())
 
 
 def tidy(log: bytes | bytearray, visits_kept: int) -> Records:
@@ -67,7 +84,7 @@ def visited_places(history: Records) -> Ints:
     return places[:count]
 
 
-@register_jitable(**LEAN)
+@helper
 def _rank(record: Any) -> tuple[Any, ...]:
     """Within a second, check-ins go by place and come before meetings, which keep the order they came in."""
     visit = np.int64(not record["flags"] & MEETING)

@@ -2,6 +2,7 @@
 
 from whenwhere.forecast.model import REASONS, Forecast, TimeForecast
 from whenwhere.messages.outputs import HORIZONS_S, Companion, When, Where, iso
+from whenwhere.messages.sightings import Venue
 from whenwhere.places.scheme import Places
 
 
@@ -14,19 +15,26 @@ def when_message(when: TimeForecast) -> When:
     }
 
 
-def where_message(forecast: Forecast, places: Places) -> list[Where]:
+def where_message(forecast: Forecast, places: Places, venues: dict[int, Venue]) -> list[Where]:
     described, shares = places.describe_all(forecast.places.tolist()), forecast.probabilities.round(5).tolist()
-    return [
+    listed: list[Where] = [
         {
             "place_id": place.place_id,
             "lat": place.lat,
             "lon": place.lon,
             "name": place.name,
+            "category": None,
             "probability": share,
             "reason": REASONS[reason],
         }
         for place, share, reason in zip(described, shares, forecast.reasons.tolist(), strict=True)
     ]
+    for rank, venue in venues.items():
+        listed[rank]["name"], listed[rank]["category"] = (
+            listed[rank]["name"] or venue.name or None,
+            venue.category or None,
+        )
+    return listed
 
 
 def with_message(forecast: Forecast) -> list[Companion]:

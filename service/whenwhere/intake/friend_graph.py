@@ -8,7 +8,7 @@ import msgspec
 
 from whenwhere.common.table import Reader, Table, Writes
 from whenwhere.intake.friendship_changes import Change, spans_of, with_change
-from whenwhere.messages.friend_lists import FriendList, FriendLists, page_key
+from whenwhere.messages.friend_lists import FriendLists, friend_list, page_key
 from whenwhere.messages.inputs import Friendship
 
 MAX_FRIENDS = 50_000
@@ -134,7 +134,7 @@ class FriendGraph:
             if friends > 2 * PAGE_FRIENDS * pages:
                 head = self._split(user, self._whole(user, head))
             if isinstance(head, _Pages) and friends:
-                self.lists.heads.put(user, _encode(head.pages))
+                self.lists.set_pages(user, head.pages)
             else:
                 self.lists.heads.put(user, _friend_list({} if isinstance(head, _Pages) else head))
             self._stored_heads.put(user, _encode(head) if friends else b"")
@@ -155,4 +155,4 @@ class FriendGraph:
 
 
 def _friend_list(log: Log) -> bytes:
-    return FriendList.of({friend: spans_of(log[friend]) for friend in sorted(log)}).encoded()
+    return friend_list({friend: spans_of(log[friend]) for friend in sorted(log)})

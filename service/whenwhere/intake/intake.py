@@ -10,9 +10,11 @@ from whenwhere.common.table import Reader, Writes
 from whenwhere.intake.clock import StreamClock
 from whenwhere.intake.endings import Ending, Endings
 from whenwhere.intake.friend_graph import FriendGraph, SentFriendship
-from whenwhere.messages.batches import EVENTS_PER_CHECK_IN, Batch, CheckIns, Erased, Event, FriendLost, by_shard
-from whenwhere.messages.friend_lists import JoinedLists
+from whenwhere.intake.phones import Phones
+from whenwhere.intake.sighter import Sighter
+from whenwhere.messages.batches import EVENTS_PER_CHECK_IN, Batch, Erased, Event, FriendLost, by_area
 from whenwhere.messages.inputs import CheckIn
+from whenwhere.places.names import Names
 from whenwhere.places.scheme import Places
 from whenwhere.places.visitors import Visitors
 from whenwhere.settings import EngineSettings
@@ -35,7 +37,7 @@ class IntakeState(msgspec.Struct):
     """As it was set for the last batch."""
 
     def late_or_passed(self) -> float:
-        """A check-in from before this would make no meeting, or might come after its person's next."""
+        """A check-in from before this might miss a meeting that has ended, or come after its person's next."""
         return max(*self.watermarks.values(), self.clock.second - self.lateness_s)
 
 
@@ -47,11 +49,17 @@ class Intake:
         read: Reader,
         state: IntakeState,
         endings: Endings,
+        phones: Phones,
         shards: int = 1,
     ) -> None:
         self.state = state
         self.graph = FriendGraph(read)
         self.visitors = Visitors(read, settings.min_visitors)
+        self.names = Names(read)
+        self.vague = 0
+        """How many records of the last batch were too vague to use."""
+        self._sighter = Sighter(phones, places, self.graph.lists, self.visitors, self.names)
+        self._phones = phones
         self._endings = endings
         self._places = places
         self._settings = settings
@@ -73,9 +81,11 @@ class Intake:
         """Erase people, given the places of all their check-ins in earlier batches."""
         for user, friends in self.graph.erase(places).items():
             self._erased.setdefault(user, []).extend(friends)
-            self._places.venues.forget(self.visitors.erase(user, places[user], self.state.reached))
+            self._places.venues.forget(deserted := self.visitors.erase(user, places[user], self.state.reached))
+            self.names.forget(deserted)
             self.state.clock.forget(user)
         self._endings.erase(places)
+        self._phones.erase(places)
 
     def note_quiet(self, now: float, quiet_s: float) -> None:
         """Nothing is waiting, and nothing old has come for so long. Meetings end although stream time stands still.
@@ -97,11 +107,11 @@ class Intake:
 
         `now` is the clock's time, if no more check-ins are waiting.
         """
-        state, columns = self.state, CheckIns.of(check_ins)
-        state.lateness_s = self._settings.lateness_s
-        events = self._events(columns.time, now)
-        parts = self._check_in(columns) if columns else {}
-        if is_tick := not columns and self._may_end_meetings():
+        state, times = self.state, [one.time for one in check_ins]
+        state.lateness_s, self.vague = self._settings.lateness_s, 0
+        events = self._events(times, now)
+        parts = self._check_in(check_ins, times) if check_ins else {}
+        if is_tick := not check_ins and self._may_end_meetings():
             self._told_ends_before = self._ends_before
             # Or a check-in sent again would start an ended meeting anew.
             passed = min(self._ends_before, nextafter(state.clock.second, inf))
@@ -119,12 +129,13 @@ class Intake:
             state.watermarks[shard] = part.watermark = watermark
             part.erased, part.ends_before = list(self._erased), self._ends_before if is_tick else -inf
         self._erased, self._ended = {}, []
-        if columns:
-            self._ends_before = -inf
+        if check_ins:
+            self._ends_before = self._told_ends_before = -inf
         return parts
 
     def flush(self) -> Writes:
-        return self.graph.flush() | self._places.venues.flush() | self.visitors.flush() | self._endings.flush()
+        tables = self.graph, self._places.venues, self.visitors, self.names, self._endings, self._phones
+        return {name: values for table in tables for name, values in table.flush().items()}
 
     def _may_end_meetings(self) -> bool:
         told, rules = self._told_ends_before, self._settings
@@ -153,19 +164,13 @@ class Intake:
             events.append(Event(order, end.friend_id, FriendLost(end.user_id, end.time)))
         return events
 
-    def _check_in(self, check_ins: CheckIns) -> dict[int, Batch]:
-        state, reached, users, times = self.state, self.state.reached, check_ins.user_id, check_ins.time
-        lists = self.graph.lists.of(users)
-        check_ins.place = self._places.locate_all(check_ins.lat, check_ins.lon, check_ins.venue_id)
-        check_ins.public = self.visitors.note(check_ins.place, users, times, JoinedLists.of(lists, users), reached)
+    def _check_in(self, check_ins: Sequence[CheckIn], times: list[float]) -> dict[int, Batch]:
+        state, reached, users = self.state, self.state.reached, [one.user_id for one in check_ins]
         stream_times = np.fromiter(map(state.clock.advance, users, times), float, len(times))
-        check_ins.watermark = np.maximum(stream_times - state.lateness_s, state.least_watermark).tolist()
+        watermarks = np.maximum(stream_times - state.lateness_s, state.least_watermark)
+        sightings, self.vague = self._sighter.sight(check_ins, watermarks, reached)
         state.reached = max(reached, max(times))
-        parts = {}
-        for shard, indices in by_shard(range(len(users)), check_ins.area, self._shards).items():
-            part = Batch(watermark=check_ins.watermark[-1], reached=reached, check_ins=check_ins, friend_lists=lists)
-            if len(indices) < len(users):
-                part.check_ins = check_ins.take(indices)
-                part.friend_lists = {user: lists[user] for user in part.check_ins.user_id}
-            parts[shard] = part
-        return parts
+        return {
+            shard: Batch(watermark=watermarks[-1].item(), reached=reached, sightings=part)
+            for shard, part in by_area(sightings, self._shards).items()
+        }

@@ -1,7 +1,7 @@
 """What one stage hands to the next. The intake cuts the stream into batches, and each shard gets its part."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain
 from math import inf
 from operator import attrgetter
@@ -10,42 +10,12 @@ from zlib import crc32
 
 import msgspec
 
-from whenwhere.messages.friend_lists import FriendList
-from whenwhere.messages.inputs import CheckIn
+from whenwhere.messages.sightings import Sightings
 
 SHARDS = 48
 """The groups that people and areas fall into. Stored state depends on this number."""
-EVENTS_PER_CHECK_IN = 1 << 20
-
-
-class CheckIns(msgspec.Struct):
-    """A column for each field of `CheckIn`, then what the intake adds."""
-
-    time: Sequence[float] = ()
-    user_id: Sequence[str] = ()
-    lat: Sequence[float] = ()
-    lon: Sequence[float] = ()
-    venue_id: Sequence[str] = ()
-    area: Sequence[str] = ()
-
-    order: Sequence[int] = ()
-    """That of its own event in the whole batch. Those that it leads to follow."""
-    place: Sequence[int] = ()
-    public: Sequence[bool] = ()
-    """Whether its place was public once it was made."""
-    watermark: Sequence[float] = ()
-    """As it arrived."""
-
-    @classmethod
-    def of(cls, rows: Sequence[CheckIn]) -> "CheckIns":
-        columns = dict(zip(CheckIn._fields, zip(*rows, strict=True), strict=False))
-        return cls(**columns, order=list(range(0, len(rows) * EVENTS_PER_CHECK_IN, EVENTS_PER_CHECK_IN)))
-
-    def __len__(self) -> int:
-        return len(self.time)
-
-    def take(self, indices: Sequence[int]) -> "CheckIns":
-        return CheckIns(**{name: [column[i] for i in indices] for name, column in msgspec.structs.asdict(self).items()})
+EVENTS_PER_SIGHTING = 1 << 20
+EVENTS_PER_CHECK_IN = 8 * EVENTS_PER_SIGHTING
 
 
 class Joined(msgspec.Struct, array_like=True, tag=0, kw_only=True):
@@ -66,6 +36,10 @@ class Joined(msgspec.Struct, array_like=True, tag=0, kw_only=True):
     hotspots: bytes
     reached: float
     """As in `Batch`."""
+    phone: bool = False
+    """Whether only their phone says that they were there."""
+    is_late: bool = False
+    """Whether a late upload made it, so that it may lie before their latest."""
 
 
 class Accompanied(msgspec.Struct, array_like=True, tag=1):
@@ -87,12 +61,18 @@ class Erased(msgspec.Struct, array_like=True, tag=3):
     pass
 
 
+class Retracted(msgspec.Struct, array_like=True, tag=4):
+    """What was taken for a check-in was the start of a run of fixes."""
+
+    time: float
+
+
 class Event(msgspec.Struct, array_like=True, gc=False):
     """From a detector to the predictor of one person."""
 
     order: int
     user_id: str
-    what: bytes | Joined | Accompanied | FriendLost | Erased
+    what: bytes | Joined | Accompanied | FriendLost | Erased | Retracted
     """Bytes are a check-in's history record."""
 
 
@@ -100,15 +80,14 @@ class Batch(msgspec.Struct, kw_only=True):
     """From the intake to one detector shard."""
 
     watermark: float
-    """Check-ins from before it are too late to make a meeting."""
+    """Meetings that closed before it have ended."""
     ends_before: float = -inf
     """On a quiet stream, meetings that closed before this have ended although the watermark is earlier."""
     reached: float = -inf
     """The time of the latest check-in before this batch."""
     erased: list[str] = msgspec.field(default_factory=list)
     """People to forget before the check-ins apply."""
-    check_ins: CheckIns = msgspec.field(default_factory=CheckIns)
-    friend_lists: dict[str, FriendList] = msgspec.field(default_factory=dict)
+    sightings: Sightings = msgspec.field(default_factory=Sightings)
     events: list[Event] = msgspec.field(default_factory=list)
     """Those of the intake's own, for one shard to pass on."""
 
@@ -131,3 +110,11 @@ def by_shard(items: Iterable[_T], keys: Iterable[str], shards: int = SHARDS) -> 
     for item, checksum in zip(items, map(crc32, map(str.encode, keys)), strict=True):
         parts[checksum % shards].append(item)
     return dict(parts)
+
+
+def by_area(sightings: Sightings, shards: int = SHARDS) -> dict[int, Sightings]:
+    if len(homes := {shard_of(area) % shards for area in set(sightings.area)}) == 1:
+        return dict.fromkeys(homes, sightings)
+    return {
+        shard: sightings.take(own) for shard, own in by_shard(range(len(sightings)), sightings.area, shards).items()
+    }

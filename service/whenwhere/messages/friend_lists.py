@@ -1,63 +1,70 @@
-"""A person's friend list, in the one form in which it is stored, sent between stages and read."""
+"""A person's friend list, in the one form in which it is stored, sent between stages and read.
 
-from collections.abc import Iterable, Mapping, Sequence
+It has an entry for each span of time through which someone is a friend. Its bytes are a header, then a `SPAN` for
+each entry unless all are `ALWAYS`, then the packed ids, then padding. Compiled code reads them as they lie.
+"""
+
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from math import inf
-from typing import NamedTuple
+from struct import Struct
+from typing import NamedTuple, TypeAlias
 
-import msgspec
 import numpy as np
-from numba.extending import register_jitable
+from numpy.typing import NDArray
 
-from whenwhere.common.arrays import Ints, Records
-from whenwhere.common.compiling import LEAN
-from whenwhere.common.ids import END_OF_ID, Text, pack_ids, unpack_ids
+from whenwhere.common.arrays import Floats, Ints
+from whenwhere.common.compiling import helper
+from whenwhere.common.ids import END_OF_ID, Text, numbered, pack_ids, unpack_ids
 from whenwhere.common.table import Reader, Table, Writes
 
+FriendList: TypeAlias = bytes
+"""Empty for someone with no friend."""
 SPAN = np.dtype([("start", "<f8"), ("end", "<f8")])
 ALWAYS = -inf, inf
-_UNDATED = -1
+_HEADER = Struct("<II")
+"""The number of entries, then the size in bytes, plus one if there are spans."""
+_PAGES = Struct("<I")
+_NOBODY = _HEADER.pack(0, _HEADER.size)
 
 
-class FriendList(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """An entry for each span of time through which someone is a friend.
-
-    >>> friends = FriendList.of({"cy": [(10, 20), (30, inf)], "bo": [ALWAYS]})
-    >>> friends.at(10), friends.at(20)
+def friend_list(spans_by_friend: Mapping[str, Sequence[tuple[float, float]]]) -> FriendList:
+    """
+    >>> friends = friend_list({"cy": [(10, 20), (30, inf)], "bo": [ALWAYS]})
+    >>> friends_at(friends, 10), friends_at(friends, 20)
     (['bo', 'cy'], ['bo'])
     """
-
-    ids: bytes = b""
-    """Packed."""
-    spans: bytes = b""
-    """A `SPAN` for each id, or nothing if all are `ALWAYS`."""
-
-    @classmethod
-    def of(cls, spans_by_friend: Mapping[str, Sequence[tuple[float, float]]]) -> "FriendList":
-        ids = pack_ids(friend for friend, own in spans_by_friend.items() for _ in own)
-        spans = [span for own in spans_by_friend.values() for span in own]
-        return cls(ids, b"" if spans.count(ALWAYS) == len(spans) else np.array(spans, SPAN).tobytes())
-
-    @classmethod
-    def joined(cls, parts: Sequence["FriendList"]) -> "FriendList":
-        always = np.array(ALWAYS, SPAN).tobytes() * any(part.spans for part in parts)
-        spans = (part.spans or always * part.ids.count(END_OF_ID) for part in parts)
-        return cls(b"".join(part.ids for part in parts), b"".join(spans))
-
-    def encoded(self) -> bytes:
-        return msgspec.msgpack.encode(self) if self.ids else b""
-
-    def at(self, time: float) -> list[str]:
-        """Sorted."""
-        if not self.spans:
-            return sorted(unpack_ids(self.ids))
-        spans = np.frombuffer(self.spans, SPAN)
-        return sorted(compress(unpack_ids(self.ids), ((spans["start"] <= time) & (time < spans["end"])).tolist()))
+    ids = pack_ids(friend for friend, own in spans_by_friend.items() for _ in own)
+    spans = [span for own in spans_by_friend.values() for span in own]
+    return _assembled(b"" if spans.count(ALWAYS) == len(spans) else np.array(spans, SPAN).tobytes(), ids)
 
 
-_decode = msgspec.msgpack.Decoder(FriendList | int).decode
-_decode_page = msgspec.msgpack.Decoder(FriendList).decode
-_NOBODY = FriendList()
+def friends_at(lists: bytes, time: float, start: int = 0) -> list[str]:
+    """Sorted, from the list that begins at `start`."""
+    stored, ids = _parts(lists or _NOBODY, start)
+    if not stored:
+        return sorted(unpack_ids(ids))
+    spans = np.frombuffer(stored, SPAN)
+    return sorted(compress(unpack_ids(ids), ((spans["start"] <= time) & (time < spans["end"])).tolist()))
+
+
+def ever_friends(lists: bytes, start: int) -> list[str]:
+    return unpack_ids(_parts(lists, start)[1])
+
+
+def list_at(lists: bytes, start: int) -> FriendList:
+    return lists[start : start + (_HEADER.unpack_from(lists, start)[1] & ~1)]
+
+
+def _assembled(spans: bytes, ids: bytes) -> FriendList:
+    size = _HEADER.size + len(spans) + len(ids) + -len(ids) % 8
+    return (_HEADER.pack(ids.count(END_OF_ID), size + bool(spans)) + spans + ids).ljust(size, b"\0") if ids else b""
+
+
+def _parts(lists: bytes, start: int) -> tuple[bytes, bytes]:
+    entries, size = _HEADER.unpack_from(lists, start)
+    middle = start + _HEADER.size + size % 2 * entries * SPAN.itemsize
+    return lists[start + _HEADER.size : middle], lists[middle : start + (size & ~1)].rstrip(b"\0")
 
 
 def page_key(user: str, number: int) -> str:
@@ -72,53 +79,65 @@ class FriendLists:
         self.pages: Table[str] = Table("friend-pages", read)
 
     def __getitem__(self, user: str) -> FriendList:
-        head: FriendList | int = _decode(stored) if (stored := self.heads[user]) else _NOBODY
-        if isinstance(head, FriendList):
+        if len(head := self.heads[user]) != _PAGES.size:
             return head
-        self.pages.load(keys := [page_key(user, number) for number in range(head)])
-        return FriendList.joined([_decode_page(page) for page in map(self.pages.__getitem__, keys) if page])
+        self.pages.load(keys := [page_key(user, number) for number in range(*_PAGES.unpack(head))])
+        parts = [_parts(page, 0) for page in map(self.pages.__getitem__, keys) if page]
+        always = np.array(ALWAYS, SPAN).tobytes() * any(spans for spans, _ in parts)
+        spans = (own or always * ids.count(END_OF_ID) for own, ids in parts)
+        return _assembled(b"".join(spans), b"".join(ids for _, ids in parts))
 
-    def of(self, users: Iterable[str]) -> dict[str, FriendList]:
-        self.heads.load(distinct := dict.fromkeys(users))
-        return {user: self[user] for user in distinct}
+    def set_pages(self, user: str, count: int) -> None:
+        self.heads.put(user, _PAGES.pack(count))
+
+    def joined(self, users: Sequence[str]) -> tuple[bytes, Ints]:
+        """Their lists end to end, each person's once, and where each of `users` has theirs."""
+        distinct, numbers = numbered(users)
+        self.heads.load(distinct)
+        lists = list(map(self.heads.__getitem__, distinct))
+        for paged in np.flatnonzero(np.fromiter(map(len, lists), np.int64, len(lists)) == _PAGES.size).tolist():
+            lists[paged] = self[distinct[paged]]
+        whole, starts = end_to_end(lists)
+        return whole, starts[numbers]
 
     def flush(self) -> Writes:
         return self.heads.flush() | self.pages.flush()
 
 
-class JoinedLists(NamedTuple):
-    """The friend list of each check-in's person, end to end for compiled code. Each person's stands once."""
+def end_to_end(lists: Sequence[FriendList]) -> tuple[bytes, Ints]:
+    sizes = np.fromiter(map(len, lists), np.int64, len(lists))
+    return b"".join([_NOBODY, *lists]), np.where(sizes, sizes.cumsum() - sizes + len(_NOBODY), 0)
 
-    ids: Text
-    spans: Records
-    id_starts: Ints
-    id_ends: Ints
-    span_starts: Ints
-    entries: Ints
+
+class JoinedLists(NamedTuple):
+    """Lists that lie end to end, seen three ways for compiled code."""
+
+    text: Text
+    words: NDArray[np.int32]
+    times: Floats
 
     @classmethod
-    def of(cls, lists: Mapping[str, FriendList], users: Iterable[str]) -> "JoinedLists":
-        ids, spans = [one.ids for one in lists.values()], [one.spans for one in lists.values()]
-        numbers = np.fromiter(map(dict(zip(lists, range(len(lists)), strict=True)).__getitem__, users), np.int64)
-        id_bounds, span_bounds = np.cumsum([0, *map(len, ids)]), np.cumsum([0, *map(len, spans)]) // SPAN.itemsize
-        span_starts = np.where(np.diff(span_bounds), span_bounds[:-1], _UNDATED)
-        entries = np.array([packed.count(END_OF_ID) for packed in ids], np.int64)
-        joined = np.frombuffer(b"".join(ids), np.uint8), np.frombuffer(b"".join(spans), SPAN)
-        return cls(*joined, id_bounds[numbers], id_bounds[numbers + 1], span_starts[numbers], entries[numbers])
+    def of(cls, lists: bytes) -> "JoinedLists":
+        return cls(np.frombuffer(lists, np.uint8), np.frombuffer(lists, np.int32), np.frombuffer(lists, np.float64))
 
 
-@register_jitable(**LEAN)
-def holds_at(lists: JoinedLists, check_in: int, entry: int, time: float) -> bool:
-    """Whether an entry of one check-in's friend list holds at that time."""
-    if lists.span_starts[check_in] == _UNDATED:
+@helper
+def entries_at(lists: JoinedLists, start: int) -> tuple[int, int]:
+    """How many there are in the list that begins at `start`, and where their ids begin."""
+    entries = int(lists.words[start // 4])
+    return entries, start + 8 + 16 * entries * int(lists.words[start // 4 + 1] & 1)
+
+
+@helper
+def holds_at(lists: JoinedLists, start: int, entry: int, time: float) -> bool:
+    if not lists.words[start // 4 + 1] & 1:
         return True
-    span = lists.spans[lists.span_starts[check_in] + entry]
-    return bool(span["start"] <= time < span["end"])
+    return bool(lists.times[start // 8 + 1 + 2 * entry] <= time < lists.times[start // 8 + 2 + 2 * entry])
 
 
-@register_jitable(**LEAN)
-def count_at(lists: JoinedLists, check_in: int, time: float) -> int:
-    count: int = lists.entries[check_in]
-    for entry in range(count * (lists.span_starts[check_in] != _UNDATED)):
-        count -= not holds_at(lists, check_in, entry, time)
+@helper
+def count_at(lists: JoinedLists, start: int, time: float) -> int:
+    count = int(lists.words[start // 4])
+    for entry in range(count * int(lists.words[start // 4 + 1] & 1)):
+        count -= not holds_at(lists, start, entry, time)
     return count

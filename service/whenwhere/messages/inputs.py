@@ -1,26 +1,30 @@
 """Input messages: their shapes, their limits, and the checks that every source goes through."""
 
-from collections.abc import Callable
-from operator import attrgetter
-from typing import Annotated, Any, NamedTuple, NotRequired, TypeAlias, TypeVar
+import re
+from typing import Annotated, Any, NamedTuple, TypeAlias, TypeVar
 
-from pydantic import AwareDatetime, Field, StrictInt, TypeAdapter, ValidationError, with_config
-from typing_extensions import TypedDict
+import msgspec
+from msgspec import Meta
+from pydantic_core import from_json
 
 from whenwhere.errors import InvalidMessage
 from whenwhere.messages.outputs import iso
 from whenwhere.messages.standing import stands
+from whenwhere.messages.times import EARLIEST_S, LATEST_S, PLAIN_TIMES, TimeReader
 
 MAX_MESSAGE_BYTES = 65_536
 MAX_ID_LENGTH = 256
-EARLIEST_S = 86_400.0  # a clock that was never set reads zero
-LATEST_S = 4_102_444_800.0  # the year 2100
-
 CAUSES = "empty", "too_large", "not_json", "field", "position", "time", "future", "too_many_friends"
+CHECK_IN, FIX = "check_in", "fix"
+_KINDS = {None: "", "": "", CHECK_IN: CHECK_IN, FIX: FIX}
+_TOO_EARLY = "is before 1981; check the sender's clock, and that an epoch counts seconds or less from 1970"
 
 
-class CheckIn(NamedTuple):
-    """A valid check-in. Times are epoch seconds, and an id that was not given is empty."""
+class CheckIn(msgspec.Struct, array_like=True, frozen=True, order=True, gc=False):
+    """A valid check-in or fix. Times are epoch seconds, and what was not given is empty or zero.
+
+    They sort by their fields, so that the same ones give the same result however they came.
+    """
 
     time: float
     user_id: str
@@ -28,13 +32,14 @@ class CheckIn(NamedTuple):
     lon: float
     venue_id: str = ""
     area: str = ""
+    kind: str = ""
+    accuracy_m: float = 0.0
+    venue_name: str = ""
+    venue_category: str = ""
 
     def message(self) -> dict[str, Any]:
-        return {name: value for name, value in self._asdict().items() if value != ""} | {"time": iso(self.time)}
-
-
-replay_order = attrgetter("time", "user_id", "lat", "lon", "venue_id", "area")
-"""The key by which check-ins are sorted, so that the same ones give the same result however they came."""
+        given = {name: value for name, value in msgspec.structs.asdict(self).items() if value}
+        return given | {"time": iso(self.time), "lat": self.lat, "lon": self.lon}
 
 
 class Friendship(NamedTuple):
@@ -48,34 +53,36 @@ class Friendship(NamedTuple):
         return {"user_id": self.user_id, "friend_id": self.friend_id, "active": self.active} | dated
 
 
-_Text = Annotated[str, Field(strict=True, max_length=MAX_ID_LENGTH)]
-_Id = Annotated[Annotated[_Text, Field(min_length=1)] | StrictInt, Field(union_mode="left_to_right")]
-_OptionalId = Annotated[_Text | StrictInt, Field(union_mode="left_to_right")] | None
-_Time = Annotated[AwareDatetime, Field(description="ISO 8601 with an offset, or epoch seconds or milliseconds")]
+_Id: TypeAlias = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)] | int
+_OptionalId: TypeAlias = Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | int | None
+_TIME = Meta(description="A date and time with an offset, or an epoch in seconds, milli-, micro- or nanoseconds")
 
 
-class CheckInMessage(TypedDict):
+class CheckInMessage(msgspec.Struct, gc=False):
     """A person was at a position at a time."""
 
     user_id: _Id
-    time: _Time
-    lat: Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-90, le=90)]
-    lon: Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-180, le=180)]
-    venue_id: NotRequired[_OptionalId]
-    area: NotRequired[_OptionalId]
+    time: Annotated[str | float, _TIME]
+    lat: Annotated[float, Meta(ge=-90, le=90)]
+    lon: Annotated[float, Meta(ge=-180, le=180)]
+    venue_id: _OptionalId = None
+    area: _OptionalId = None
+    kind: Annotated[str | None, Meta(extra_json_schema={"enum": list(_KINDS)})] = None
+    accuracy_m: Annotated[float, Meta(ge=0, le=4e7)] | None = None
+    venue_name: str | int | None = None
+    venue_category: str | int | None = None
 
 
-@with_config(extra="allow")
-class FriendshipMessage(TypedDict):
+class FriendshipMessage(msgspec.Struct, gc=False):
     """A mutual friendship begins or, with `active` false, ends."""
 
     user_id: _Id
     friend_id: _Id
-    active: NotRequired[bool]
-    time: NotRequired[_Time | None]
+    active: bool = True
+    time: Annotated[str | float | None, _TIME] = None
 
 
-class ErasureMessage(TypedDict):
+class ErasureMessage(msgspec.Struct):
     """A person is to be forgotten."""
 
     user_id: _Id
@@ -83,90 +90,111 @@ class ErasureMessage(TypedDict):
 
 Raw: TypeAlias = bytes | dict[str, Any] | None
 """A Kafka record's value, or the fields of a row."""
-
-
 _T = TypeVar("_T")
+_decode_check_in = msgspec.json.Decoder(CheckInMessage).decode
+_FRIENDSHIP_FIELDS = {"user_id", "friend_id", "time"}
+_PROBLEM = re.compile(r"Object missing required field `(\w+)`|(.*) - at `\$\.(\w+)`")
+_CAUSES = {"lat": "position", "lon": "position", "accuracy_m": "position", "time": "time"}
 
 
-def _validator(shape: type[_T]) -> Callable[[Raw], _T]:
-    validator = TypeAdapter(shape).validator
-
-    def validate(raw: Raw) -> _T:
-        message: _T
-        try:
-            if isinstance(raw, bytes):
-                if len(raw) > MAX_MESSAGE_BYTES:
-                    raise InvalidMessage("too_large", f"the message is over {MAX_MESSAGE_BYTES} bytes")
-                message = validator.validate_json(raw)
-            elif raw is None:
-                raise InvalidMessage("empty", "the message has a null value")
-            else:
-                message = validator.validate_python(raw)
-        except ValidationError as error:
-            raise _explain(error) from None
-        return message
-
-    return validate
+def fields_of(raw: Raw) -> dict[str, Any]:
+    if raw is None:
+        raise InvalidMessage("empty", "the message has a null value")
+    if not isinstance(raw, bytes):
+        return raw
+    if len(raw) > MAX_MESSAGE_BYTES:
+        raise InvalidMessage("too_large", f"the message is over {MAX_MESSAGE_BYTES} bytes")
+    try:
+        # Unlike msgspec it takes the NaN that Python's own encoder writes, which may stand in a field of no interest.
+        fields = from_json(raw)
+    except ValueError as error:
+        raise InvalidMessage("not_json", f"not a UTF-8 JSON object: {error}") from None
+    if not isinstance(fields, dict):
+        raise InvalidMessage("not_json", "not a JSON object")
+    return fields
 
 
-def _explain(error: ValidationError) -> InvalidMessage:
-    first = error.errors(include_url=False)[0]
-    if not first["loc"]:
-        return InvalidMessage("not_json", f"not a UTF-8 JSON object: {first['msg']}")
-    field = str(first["loc"][0])
-    reason = first["msg"]
-    if field == "lat" and first["type"].endswith("than_equal") and abs(first["input"]) <= 180:
-        reason += " (lat and lon look swapped)"
-    return InvalidMessage({"lat": "position", "lon": "position", "time": "time"}.get(field, "field"), reason, field)
+def missing(field: str, flag: str) -> InvalidMessage:
+    return InvalidMessage(_CAUSES.get(field, "field"), f"is missing; say where it is with {flag} {field}=PATH", field)
 
 
-def _id(value: str | int | None) -> str:
-    text = "" if value is None else str(value)
-    if len(text) > MAX_ID_LENGTH:
+def _checked(fields: dict[str, Any], shape: type[_T], flag: str = "") -> _T:
+    try:
+        return msgspec.convert(fields, shape)
+    except msgspec.ValidationError as error:
+        absent, reason, field = found.groups() if (found := _PROBLEM.fullmatch(str(error))) else ("", str(error), "")
+    if absent:
+        raise missing(absent, flag) if flag else InvalidMessage("field", "is missing", absent)
+    if isinstance(value := fields.get(field), int | float) and field == "lat" and 90 < abs(value) <= 180:
+        raise Swapped("position", "is beyond a pole (lat and lon look swapped)", field)
+    raise InvalidMessage(_CAUSES.get(field, "field"), reason.replace("`", "").lower(), field)
+
+
+class Swapped(InvalidMessage):
+    pass
+
+
+def _id(value: str | int) -> str:
+    if len(text := str(value)) > MAX_ID_LENGTH:
         raise InvalidMessage("field", f"an id is over {MAX_ID_LENGTH} characters")
     return text
 
 
-_check_in = _validator(CheckInMessage)
-_friendship = _validator(FriendshipMessage)
-_FRIENDSHIP_FIELDS = set(FriendshipMessage.__annotations__)
-_erasure = _validator(ErasureMessage)
-
-
-def parse_check_in(raw: Raw, latest_s: float = LATEST_S) -> CheckIn:
+def parse_check_in(raw: Raw, latest_s: float = LATEST_S, times: TimeReader = PLAIN_TIMES) -> CheckIn:
     """Validate a check-in, which may be dated no later than `latest_s`.
 
-    >>> parse_check_in(b'{"user_id": 42, "time": "2010-10-19T18:55:27-05:00", "lat": 30.2, "lon": -97.8}')
-    CheckIn(time=1287532527.0, user_id='42', lat=30.2, lon=-97.8, venue_id='', area='')
+    >>> parse_check_in(b'{"user_id": 42, "time": "2010-10-19T18:55:27-05:00", "lat": 30.2, "lon": 0}').message()
+    {'time': '2010-10-19T23:55:27Z', 'user_id': '42', 'lat': 30.2, 'lon': 0.0}
     """
-    message = _check_in(raw)
-    time, lat, lon = message["time"].timestamp(), message["lat"], message["lon"]
+    try:
+        message = _decode_check_in(raw) if type(raw) is bytes and len(raw) <= MAX_MESSAGE_BYTES else None
+    except (ValueError, RecursionError):
+        message = None
+    message = message or _checked(fields_of(raw), CheckInMessage, "--field")
+    time, lat, lon, kind = times.read(message.time), message.lat, message.lon, _KINDS.get(message.kind)
+    if time is None:
+        raise missing("time", "--field")
     if time > latest_s:
         raise InvalidMessage("future", "is in the future; check the sender's clock", "time")
     if time < EARLIEST_S:
-        raise InvalidMessage("time", "is before 2 January 1970; check the sender's clock", "time")
+        raise InvalidMessage("time", _TOO_EARLY, "time")
     if not lat and not lon:
         raise InvalidMessage("position", "(0, 0) is a missing fix, not a position", "lat, lon")
-    user, venue, area = message["user_id"], message.get("venue_id", ""), message.get("area", "")
+    if kind is None:
+        raise InvalidMessage("field", "should be check_in or fix; --field kind= passes it over", "kind")
+    user, venue, area = message.user_id, message.venue_id, message.area
+    name, category = message.venue_name, message.venue_category
     return CheckIn(
         time,
-        user if isinstance(user, str) else _id(user),
+        user if type(user) is str else _id(user),
         lat,
         -180.0 if lon == 180 else lon,
-        venue if isinstance(venue, str) else _id(venue),
-        area if isinstance(area, str) else _id(area),
+        "" if venue is None else venue if type(venue) is str else _id(venue),
+        "" if area is None else _id(area),
+        kind,
+        message.accuracy_m or 0.0,
+        "" if name is None else str(name)[:MAX_ID_LENGTH],
+        "" if category is None else str(category)[:MAX_ID_LENGTH],
     )
 
 
-def parse_friendship(raw: Raw) -> Friendship:
-    message = _friendship(raw)
-    time = message.get("time")
-    seconds = None if time is None else time.timestamp()
-    active = message.get("active", True)
-    if others := message.keys() - _FRIENDSHIP_FIELDS:
-        active &= stands({name: value for name, value in message.items() if name in others})
-    return Friendship(_id(message["user_id"]), _id(message["friend_id"]), active, seconds)
+def parse_friendship(raw: Raw, times: TimeReader = PLAIN_TIMES) -> Friendship:
+    fields = fields_of(raw)
+    others = {name: value for name, value in fields.items() if name not in _FRIENDSHIP_FIELDS and name != "active"}
+    if type(active := fields.get("active", True)) is not bool:
+        others["active"], active = "unclear" if active in (None, "") else active, True
+    message = _checked(
+        fields | {"active": active and (not others or stands(others))}, FriendshipMessage, "--friend-field"
+    )
+    time = None if message.time is None else times.read(message.time, need_clock=False)
+    # An ending that is dated too early would lose to the friendship's beginning.
+    if time is not None and time < EARLIEST_S and not message.active:
+        raise InvalidMessage("time", _TOO_EARLY, "time")
+    return Friendship(_id(message.user_id), _id(message.friend_id), message.active, time)
 
 
 def parse_erasure(raw: Raw) -> str:
-    return _id(_erasure(raw)["user_id"])
+    user = _id(_checked(fields_of(raw), ErasureMessage).user_id)
+    if user != user.encode(errors="replace").decode():
+        raise InvalidMessage("field", "is not valid Unicode", "user_id")
+    return user

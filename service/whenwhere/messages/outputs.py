@@ -39,6 +39,8 @@ class Meeting(TypedDict):
     lat: float
     lon: float
     place_id: str
+    name: str | None
+    category: str | None
     members: list[Member]
 
 
@@ -56,6 +58,7 @@ class Where(TypedDict):
     lat: float
     lon: float
     name: str | None
+    category: str | None
     probability: float
     reason: Reason
 

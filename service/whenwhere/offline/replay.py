@@ -1,5 +1,6 @@
 """The three stages in one process, with no servers."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from math import inf
@@ -13,6 +14,7 @@ from whenwhere.forecast.weights import load_weights
 from whenwhere.intake.endings import Endings
 from whenwhere.intake.friend_graph import TOO_MANY_FRIENDS, SentFriendship
 from whenwhere.intake.intake import Intake, IntakeState
+from whenwhere.intake.phones import Phones
 from whenwhere.messages.batches import Batch, in_order
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.messages.outputs import Meeting, Predictability, Prediction
@@ -32,11 +34,12 @@ class Replay:
     def __init__(self, settings: EngineSettings, model: Model | None = None) -> None:
         weights = load_weights(settings.weights)
         self.places = places_of(settings)
-        self._intake = Intake(settings, self.places, nothing_stored, IntakeState(), Endings())
+        self._intake = Intake(settings, self.places, nothing_stored, IntakeState(), Endings(), Phones(settings))
         self._detector = Detector(settings, self.places)
         self._predictor = Predictor(settings, self.places, weights, model or make_model(settings, weights))
         self.state = self._predictor.people(NobodyStored())
-        self._lookups = Lookups(self._intake.graph.lists, self._intake.visitors.withdrawn)
+        self._lookups = Lookups(self._intake.graph.lists, self._intake.visitors.withdrawn, self._intake.names)
+        self.counts: Counter[str] = Counter()
         self._offsets = count()
 
     def befriend(self, friendships: Iterable[Friendship]) -> None:
@@ -55,7 +58,9 @@ class Replay:
 
     def feed(self, check_ins: Sequence[CheckIn], now: float = -inf) -> Output:
         """Apply check-ins in the order given."""
-        return self._apply(self._intake.next_batch(check_ins, now).get(0, Batch(watermark=-inf)))
+        parts = self._intake.next_batch(check_ins, now)
+        self.counts["vague_check_ins"] += self._intake.vague
+        return self._apply(parts.get(0, Batch(watermark=-inf)))
 
     def finish(self, now: float = -inf) -> Output:
         """End the meetings that are still held, and the friendships that are dated to have ended by `now`."""

@@ -23,7 +23,7 @@ def run_to_files(
     rejections: list[Rejection],
     folder: Path,
 ) -> Counter[str]:
-    """Returns how many meetings, predictions and people there were."""
+    """Returns how many meetings, predictions and people there were, and any records that were too vague."""
     replay, lines = Replay(settings), msgspec.json.Encoder().encode_lines
     replay.befriend(friendships)
     folder.mkdir(parents=True, exist_ok=True)
@@ -47,4 +47,5 @@ def run_to_files(
         for user, predictability in replay.people():
             files["people"].write(lines([{"user_id": user, "predictability": predictability}]))
             counts["people"] += 1
+    counts.update(+replay.counts)
     return counts

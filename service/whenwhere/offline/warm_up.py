@@ -9,4 +9,5 @@ def warm_up(settings: EngineSettings) -> None:
     replay, people = Replay(settings), "abc"
     replay.befriend([Friendship("a", "b"), Friendship("a", "c")])
     replay.feed([CheckIn(86_400.0 * day, user, 10.0, 10.0) for day in (3, 2, 4, 5) for user in people])
+    replay.feed([CheckIn(86_400.0 * 4.5, user, 10.0, 10.0) for user in people])
     replay.erase(people)

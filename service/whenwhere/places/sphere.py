@@ -1,6 +1,6 @@
 """Positions as points in space, where distance needs no special case at the poles or the date line."""
 
-from math import cos, radians, sin
+from math import atan2, cos, degrees, hypot, radians, sin
 from typing import TypeAlias
 
 from numba.extending import register_jitable
@@ -15,6 +15,13 @@ def point(lat: float, lon: float) -> Point:
     phi, lam = radians(lat), radians(lon)
     ring_m = EARTH_RADIUS_M * cos(phi)
     return ring_m * cos(lam), ring_m * sin(lam), EARTH_RADIUS_M * sin(phi)
+
+
+@register_jitable
+def position(at: Point) -> tuple[float, float]:
+    """Latitude and longitude."""
+    x, y, z = at
+    return degrees(atan2(z, hypot(x, y))), degrees(atan2(y, x))
 
 
 def chord_m(great_circle_m: float) -> float:

@@ -11,13 +11,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
 from whenwhere.common.arrays import Flags, Floats, Ints, Records
-from whenwhere.common.compiling import LEAN, kernel
+from whenwhere.common.compiling import helper, kernel
 from whenwhere.common.ids import Text, as_text, hash_id
 from whenwhere.common.table import Reader, Table, Writes
-from whenwhere.messages.friend_lists import JoinedLists, holds_at
+from whenwhere.messages.friend_lists import JoinedLists, entries_at, holds_at
 
 DAYS = 4
 """A resident, one party and one tradesman make three."""
@@ -47,20 +46,20 @@ class Visitors:
         self._enough = min_visitors
 
     def note(
-        self, places: Sequence[int], users: Sequence[str], times: Sequence[float], friends: JoinedLists, reached: float
-    ) -> list[bool]:
-        """Count some visits in order. Says for each whether its place was public once it was made.
+        self, places: Ints, users: Sequence[str], times: Floats, friends: JoinedLists, starts: Ints, reached: float
+    ) -> Ints:
+        """Count some visits in order. Gives for each its place's visits so far, or zero while that is not public.
 
-        `reached` is the time of the latest visit before these.
+        `starts` say where each one's friend list is. `reached` is the time of the latest visit before these.
         """
-        keys, numbers = np.unique(np.array(places, np.int64), return_inverse=True)
-        rows, times_s = self._read(keys.tolist()), np.array(times, float)
-        public, turned = _count(rows, keys, numbers, as_text(users), times_s, friends, self._enough)
-        self._write(keys.tolist(), rows)
+        keys, numbers = np.unique(places, return_inverse=True)
+        rows, starts = self._read(distinct := keys.tolist()), starts.astype(np.int64)
+        visits, turned = _count(rows, keys, numbers, as_text(users), times, friends, starts, self._enough)
+        self._write(distinct, rows)
         for i in np.flatnonzero(turned).tolist():
-            self._turn(places[i], max(reached, times_s[: i + 1].max()))
-        flags: list[bool] = public.tolist()
-        return flags
+            self._turn(int(places[i]), max(reached, times[: i + 1].max()))
+        counted: Ints = visits
+        return counted
 
     def erase(self, user: str, places: Iterable[int], reached: float) -> list[int]:
         """Take back a person's visits to these places. Returns those that nobody else has been to."""
@@ -106,10 +105,11 @@ def _count(
     users: Text,
     times: Floats,
     friends: JoinedLists,
+    starts: Ints,
     enough: int,
-) -> tuple[Flags, Flags]:
-    """For each visit, whether its place is then public, and whether it was withdrawn or restored by it."""
-    public, turned, position = np.zeros(len(times), np.bool_), np.zeros(len(times), np.bool_), 0
+) -> tuple[Ints, Flags]:
+    """For each visit, its place's visits if that is then public, and whether it was withdrawn or restored by it."""
+    visits, turned, position = np.zeros(len(times), np.int64), np.zeros(len(times), np.bool_), 0
     for i in range(len(times)):
         row, place, time_s = rows[numbers[i]], keys[numbers[i]], int(times[i])
         fingerprint, position = _fingerprint(users, position, place)
@@ -117,10 +117,11 @@ def _count(
         if visit != row["last_visit"] or not row["slots"][0]["visits"]:
             row["last_visit"] = visit
             _add_visit(row["slots"], fingerprint)
-            _add_day(row["days"], place, fingerprint, times[i], friends, i)
+            _add_day(row["days"], place, fingerprint, times[i], friends, starts[i])
             turned[i] = _judge(row, enough)
-        public[i] = row["status"] == _PUBLIC
-    return public, turned
+        for slot in range(SLOTS * (row["status"] == _PUBLIC)):
+            visits[i] += row["slots"][slot]["visits"]
+    return visits, turned
 
 
 @kernel
@@ -144,13 +145,13 @@ def _judge_all(rows: Any, enough: int) -> None:
         _judge(row, enough)
 
 
-@register_jitable(**LEAN)
+@helper
 def _fingerprint(ids: Text, position: int, place: int) -> tuple[int, int]:
     value, position = hash_id(ids, position, place)
     return value >> 40 & 0xFF, position
 
 
-@register_jitable(**LEAN)
+@helper
 def _add_visit(slots: Any, fingerprint: int) -> None:
     for slot in range(SLOTS):
         if slots[slot]["fingerprint"] == fingerprint or not slots[slot]["visits"]:
@@ -160,25 +161,24 @@ def _add_visit(slots: Any, fingerprint: int) -> None:
     slots[fingerprint % SLOTS]["visits"] += 1
 
 
-@register_jitable(**LEAN)
-def _add_day(days: Any, place: int, fingerprint: int, time: float, friends: JoinedLists, check_in: int) -> None:
+@helper
+def _add_day(days: Any, place: int, fingerprint: int, time: float, friends: JoinedLists, start: int) -> None:
     """Count a visit that is on another day than those counted, by a stranger to those who made them."""
-    count, entry, position, time_s = 0, 0, friends.id_starts[check_in], int(time)
+    count, (entries, position), time_s = 0, entries_at(friends, start), int(time)
     while count < DAYS and days[count]["time_s"]:
         if days[count]["fingerprint"] == fingerprint or abs(time_s - np.int64(days[count]["time_s"])) < DAY_APART_S:
             return
         count += 1
-    while 0 < count < DAYS and position < friends.id_ends[check_in]:
-        friend, position = _fingerprint(friends.ids, position, place)
+    for entry in range(entries * (0 < count < DAYS)):
+        friend, position = _fingerprint(friends.text, position, place)
         for day in range(count):
-            if days[day]["fingerprint"] == friend and holds_at(friends, check_in, entry, time):
+            if days[day]["fingerprint"] == friend and holds_at(friends, start, entry, time):
                 return
-        entry += 1
     if count < DAYS:
         days[count]["fingerprint"], days[count]["time_s"] = fingerprint, time_s
 
 
-@register_jitable(**LEAN)
+@helper
 def _remove(entries: Any, fingerprint: int) -> None:
     kept = 0
     for i in range(len(entries)):
@@ -189,7 +189,7 @@ def _remove(entries: Any, fingerprint: int) -> None:
         entries[i][0] = entries[i][1] = 0
 
 
-@register_jitable(**LEAN)
+@helper
 def _judge(row: Any, enough: int) -> bool:
     """Set a place's status. Says whether that withdrew or restored it."""
     people = visits = most = 0

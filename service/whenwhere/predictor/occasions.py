@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whenwhere.common.arrays import Records
 from whenwhere.forecast.company.ties import Companions, met
 from whenwhere.forecast.history import MEETING, meeting_record
 from whenwhere.forecast.model import MIN_GAP_H, Model, Situation
@@ -23,11 +24,15 @@ class Occasion(NamedTuple):
     revision: int
     meeting_id: str
     met_at: float
+    is_past: bool = False
+    """The meeting lies before the person's latest, so it ends no gap."""
 
 
 def join(user: str, joined: Joined, lookups: Lookups, people: People, model: Model) -> Occasion:
     person = people.person(user)
     memory, friends = person.memory, lookups.friends(user, joined.at)
+    if joined.is_late and joined.at < memory.at:
+        return _join_past(user, joined, lookups, people, model)
     # Detectors order a person's meetings within an area; only here are all their areas seen.
     at = max(joined.at, memory.at)
     gap_h = max((at - memory.at) / 3600, MIN_GAP_H) if memory.seq else None
@@ -43,7 +48,9 @@ def join(user: str, joined: Joined, lookups: Lookups, people: People, model: Mod
     memory.drew_on = model.choose_friends(friends, companions)
 
     zone = zone_of(joined.own_place)
-    people.logs[user] += meeting_record(joined.own_place, at, joined.size, joined.public, hour_of_week(at, zone))
+    people.logs[user] += meeting_record(
+        joined.own_place, at, joined.size, joined.public, hour_of_week(at, zone), joined.phone
+    )
     situation = Situation(
         user_id=user,
         at=at,
@@ -77,10 +84,32 @@ def lose_friend(user: str, lost: FriendLost, lookups: Lookups, people: People, m
     meetings = history[history["flags"] & MEETING != 0]
     if (lost.friend in friends and not lost.erased) or not len(meetings):
         return None
+    memory.revision += 1
+    situation = _as_of(now, user, friends, history, lookups, people, model)
+    return Occasion(person, situation, memory.seq, memory.revision, memory.meeting_id, memory.at)
+
+
+def _join_past(user: str, joined: Joined, lookups: Lookups, people: People, model: Model) -> Occasion:
+    person, hour = people.person(user), hour_of_week(joined.at, zone_of(joined.own_place))
+    memory, now = person.memory, person.memory.as_of
+    memory.seq, memory.revision = memory.seq + 1, 0
+    for friend in joined.present:
+        met(memory.companions, friend, memory.seq)
+    people.logs[user] += meeting_record(joined.own_place, joined.at, joined.size, joined.public, hour, joined.phone)
+    friends = sorted(set(lookups.friends(user, now)).intersection(lookups.friends(user, max(now, joined.reached))))
+    situation = _as_of(now, user, friends, people.history(user), lookups, people, model)
+    return Occasion(person, situation, memory.seq, 0, joined.meeting_id, memory.at, is_past=True)
+
+
+def _as_of(
+    now: float, user: str, friends: list[str], history: Records, lookups: Lookups, people: People, model: Model
+) -> Situation:
+    """Between meetings."""
+    memory, meetings = people.person(user).memory, history[history["flags"] & MEETING != 0]
     companions = _ties_with(friends, memory)
-    memory.revision, memory.as_of, memory.drew_on = memory.revision + 1, now, model.choose_friends(friends, companions)
+    memory.as_of, memory.drew_on = now, model.choose_friends(friends, companions)
     place = int(history[-1]["place"])
-    situation = Situation(
+    return Situation(
         user_id=user,
         at=now,
         gap_h=None,
@@ -97,7 +126,6 @@ def lose_friend(user: str, lost: FriendLost, lookups: Lookups, people: People, m
         hotspots=np.frombuffer(memory.hotspots, HOTSPOT),
         withdrawn_among=partial(lookups.withdrawn_among, now),
     )
-    return Occasion(person, situation, memory.seq, memory.revision, memory.meeting_id, memory.at)
 
 
 def _ties_with(friends: list[str], memory: Memory) -> Companions:

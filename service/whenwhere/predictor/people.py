@@ -10,7 +10,7 @@ import numpy as np
 
 from whenwhere.common.arrays import Records
 from whenwhere.forecast.company.ties import Companions
-from whenwhere.forecast.history import RECORD, tidy
+from whenwhere.forecast.history import RECORD, shared, tidy
 from whenwhere.forecast.model import Filter
 from whenwhere.messages.outputs import Predictability
 
@@ -104,7 +104,7 @@ class People:
     def tails(self, users: list[str]) -> dict[str, bytearray]:
         self.load_tails(users)
         logs, start = self.logs, -self._tail_bytes
-        return {user: logs[user][start:] for user in users}
+        return {user: shared(logs[user][start:]) for user in users}
 
     def peek(self, user: str) -> Records:
         """As `history`, but not to be written back, which would put off an idle person's expiry."""

@@ -6,12 +6,12 @@ from itertools import chain
 
 from whenwhere.common.arrays import Records
 from whenwhere.forecast.company.ties import met
-from whenwhere.forecast.history import visited_places
+from whenwhere.forecast.history import visited_places, without_check_in
 from whenwhere.forecast.model import Forecast, Model
 from whenwhere.forecast.predictability.measure import measure
 from whenwhere.forecast.weights import Weights
 from whenwhere.forecast.wording import when_message, where_message, with_message
-from whenwhere.messages.batches import Accompanied, Event, FriendLost, Joined
+from whenwhere.messages.batches import Accompanied, Event, FriendLost, Joined, Retracted
 from whenwhere.messages.outputs import Predictability, Prediction, identified, iso
 from whenwhere.places.scheme import Places
 from whenwhere.predictor.lookups import Lookups
@@ -62,7 +62,7 @@ class Predictor:
         lost = [(user, event) for user, event in social if type(event) is FriendLost]
         revised = {user: event.time for user, event in lost if event.friend in people.persons[user].memory.drew_on}
         times = revised | {user: event.at for user, event in joined}
-        people.load_histories(user for user, _ in joined)
+        people.load_histories(user for user, event in social if type(event) in (Joined, Retracted))
         people.load_to_peek(revised)
         lookups.friend_lists.heads.load(times)
         friends = {event.friend for _, event in social if type(event) is Accompanied}
@@ -85,6 +85,9 @@ class Predictor:
             elif isinstance(event, Accompanied):
                 if (memory := people.person(user).memory).meeting_id == event.meeting_id:
                     met(memory.companions, event.friend, memory.seq)
+            elif isinstance(event, Retracted):
+                logs[user] = without_check_in(people.history(user), event.time)
+                people.measured_bytes[user] = -1
             elif isinstance(event, FriendLost):
                 if occasion := lose_friend(user, event, lookups, people, self._model):
                     pending.append(occasion)
@@ -116,7 +119,8 @@ class Predictor:
         """Empties `pending`. Each step is taken for all before the next, which keeps its code in the CPU's cache."""
         forecasts = [self._forecast(occasion, out.counts[occasion.situation.user_id]) for occasion in pending]
         measures = [self._measure(one.situation.user_id, one.situation.history, people) for one in pending]
-        lookups.withdrawn.load(chain.from_iterable(forecast.places.tolist() for forecast in forecasts))
+        lookups.withdrawn.load(listed := set(chain.from_iterable(forecast.places.tolist() for forecast in forecasts)))
+        lookups.names.load(listed)
         for occasion, forecast, predictability in zip(pending, forecasts, measures, strict=True):
             forecast = forecast.without(occasion.situation.hidden(forecast.places))
             prediction: Prediction = {
@@ -130,7 +134,9 @@ class Predictor:
                 "model": self._settings.model,
                 "weights": self._weights.version,
                 "when": when_message(forecast.when),
-                "where": where_message(forecast, self._places),
+                "where": where_message(
+                    forecast, self._places, lookups.names.at(occasion.situation.at, forecast.places.tolist())
+                ),
                 "with": with_message(forecast),
                 "predictability": predictability,
             }
@@ -140,7 +146,7 @@ class Predictor:
 
     def _forecast(self, occasion: Occasion, counts: Counter[str]) -> Forecast:
         person, situation = occasion.person, occasion.situation
-        if occasion.revision:
+        if occasion.revision or occasion.is_past:
             return self._model.revise(person.filter, situation, occasion.met_at)
         if situation.gap_h is not None:
             score(person.memory, situation.gap_h, situation.meeting_place, counts)

@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whenwhere.errors import UserError
+from whenwhere.messages.inputs import CheckIn
 from whenwhere.offline.files.check_ins import read_check_ins
 
 HEADER = "user_id,time,lat,lon,venue_id\n"
 ROWS = "01,2012-04-03T10:00Z,30.25,-97.5,a\n2,2012-04-03T11:00Z,1.5,2.5,b\n"
 CSV = HEADER + ROWS
-EXPECTED = [(1333447200.0, "01", 30.25, -97.5, "a", ""), (1333450800.0, "2", 1.5, 2.5, "b", "")]
+EXPECTED = [CheckIn(1333447200.0, "01", 30.25, -97.5, "a"), CheckIn(1333450800.0, "2", 1.5, 2.5, "b")]
 
 SAVES = {
     "windows": CSV.replace("\n", "\r\n"),
@@ -87,5 +88,5 @@ def test_good_rows_come_back_and_bad_ones_have_their_true_line(save, rows, separ
         writer.writerow([f"0{number}", 1333447200 + number, f"1{point}5", f"-2{point}25", venue])
         expected.append((1333447200 + number, f"0{number}", 1.5, -2.25, venue, ""))
     accepted, rejections = read_check_ins(save(text.getvalue()))
-    assert accepted == expected
+    assert accepted == [CheckIn(*row) for row in expected]
     assert [rejected["source"]["line"] for rejected in rejections] == bad_lines

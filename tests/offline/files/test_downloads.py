@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from whenwhere.messages.inputs import CheckIn
 from whenwhere.offline.files.check_ins import read_check_ins
 from whenwhere.offline.files.friendships import read_friendships
 from whenwhere.offline.files.stops import read_stops
@@ -23,7 +24,7 @@ def table(path, header):
 def test_check_ins(shared_data, name, columns, spelling):
     path = shared_data / "formats" / name
     expected = {
-        (pd.to_datetime(time, format=spelling, utc=True).timestamp(), user, float(lat), float(lon), venue, "")
+        CheckIn(pd.to_datetime(time, format=spelling, utc=True).timestamp(), user, float(lat), float(lon), venue)
         for time, user, lat, lon, venue in table(path, name.endswith("csv"))[columns].to_numpy()
     }
     assert read_check_ins(path) == (sorted(expected), [])

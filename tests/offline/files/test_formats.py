@@ -12,15 +12,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whenwhere.errors import UserError
+from whenwhere.messages.dialect import Dialect
+from whenwhere.messages.inputs import CheckIn
 from whenwhere.offline.files import database
 from whenwhere.offline.files.check_ins import read_check_ins
-from whenwhere.offline.files.dialect import make_dialect
 
 CSV = """user_id,time,lat,lon,venue_id
 007,2012-04-03T10:00:00Z,30.25,-97.5,Café
 7,2012-04-03T11:00:00Z,1.5,2.5,
 """
-EXPECTED = [(1333447200.0, "007", 30.25, -97.5, "Café", ""), (1333450800.0, "7", 1.5, 2.5, "", "")]
+EXPECTED = [CheckIn(1333447200.0, "007", 30.25, -97.5, "Café"), CheckIn(1333450800.0, "7", 1.5, 2.5, "")]
 RECORDS = [
     {"user_id": "007", "time": "2012-04-03T10:00:00Z", "lat": 30.25, "lon": -97.5, "venue_id": "Café"},
     {"LNG": 2.5, "Latitude": 1.5, "userId": 7, "timestamp": 1333450800000, "other": {"a": []}},
@@ -80,7 +81,7 @@ def test_data_in_memory(data):
 def test_a_missing_value_in_pandas_spoils_only_its_row():
     frame = pd.DataFrame({"user": [1, None, 3, 2**53], "time": [1e9, 1e9, None, 1e9], "lat": 1, "lon": 2})
     accepted, rejections = read_check_ins(frame)
-    assert accepted == [(1e9, "1", 1.0, 2.0, "", "")]
+    assert accepted == [CheckIn(1e9, "1", 1.0, 2.0, "")]
     assert [(r["source"]["line"], r["cause"]) for r in rejections] == [(2, "field"), (3, "time"), (4, "field")]
 
 
@@ -101,7 +102,7 @@ def test_another_encoding_is_asked_for_and_then_used(save):
     accepted, [rejected] = read_check_ins(path)
     assert accepted == EXPECTED[1:]
     assert "--encoding" in rejected["reason"]
-    assert read_check_ins(path, make_dialect(None, None, "cp1252")) == (EXPECTED, [])
+    assert read_check_ins(path, Dialect(encoding="cp1252")) == (EXPECTED, [])
 
 
 def test_the_encoding_of_unused_columns_does_not_matter(save):
@@ -125,8 +126,7 @@ def test_bad_json_lines_are_reported_by_line(save):
         (gzip.compress(CSV.encode())[:-20], "cut short"),
         (b"PK\x03\x04 and so on", "save it as CSV"),
         (b"PAR1 and no more", "cannot be read"),
-        (json.dumps(RECORDS), "JSON Lines"),
-        (json.dumps(RECORDS, indent=1), "JSON Lines"),
+        (json.dumps(RECORDS, indent=1)[:-9], "cut short"),
         ("user,time,x,y\n1,2,3,4\n", "no column for lat or lon"),
     ],
 )
@@ -138,7 +138,7 @@ def test_an_unreadable_file_is_named_with_the_cause(save, content, cause):
 def test_missing_file_and_folder(tmp_path):
     with pytest.raises(UserError, match="absent: No such file"):
         read_check_ins(tmp_path / "absent")
-    with pytest.raises(UserError, match="Is a directory"):
+    with pytest.raises(UserError, match="no Parquet file"):
         read_check_ins(tmp_path)
 
 

@@ -3,9 +3,10 @@ import json
 import pytest
 
 from whenwhere.errors import UserError
+from whenwhere.messages.dialect import make_dialect
 from whenwhere.messages.inputs import parse_friendship
-from whenwhere.offline.files.dialect import make_dialect
 from whenwhere.offline.files.friendships import read_friendships
+from whenwhere.settings import InputSettings
 
 
 @pytest.mark.parametrize("header", ["", "userid1 userid2\n", "Source Target\n", "# FromNodeId ToNodeId\n"])
@@ -17,7 +18,7 @@ def test_edge_lists(save, header, separator):
 
 def test_active_and_time_are_optional_in_each_row(save):
     path = save("user,friend,active,since\na,b,,\na,b,FALSE,2012-04-03\na,c,1,1333447200\na,d,maybe,\na,,,\n")
-    accepted, rejections = read_friendships(path, make_dialect("UTC", None, "utf-8"))
+    accepted, rejections = read_friendships(path, make_dialect(InputSettings(timezone="UTC")))
     assert accepted == [("a", "b", True, None), ("a", "b", False, 1333411200), ("a", "c", True, 1333447200)]
     assert {r["source"]["line"]: r["reason"].split(":")[0] for r in rejections} == {5: "active", 6: "friend_id"}
 

@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, date, datetime, time, timedelta, timezone
 
 import pytest
@@ -5,8 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from whenwhere.errors import UserError
+from whenwhere.messages.dialect import make_dialect
+from whenwhere.messages.inputs import parse_check_in
 from whenwhere.offline.files.check_ins import read_check_ins
-from whenwhere.offline.files.dialect import make_dialect
+from whenwhere.settings import InputSettings
 
 INSTANT = datetime(2012, 4, 23, 22, 30, tzinfo=UTC).timestamp()
 
@@ -14,8 +17,8 @@ INSTANT = datetime(2012, 4, 23, 22, 30, tzinfo=UTC).timestamp()
 def read(*times, zone=None, order=None, column="time", **others):
     """Each row's epoch seconds, or the reason for its rejection."""
     rows = [{"user": n, column: cell, "lat": 1, "lon": 1, **others} for n, cell in enumerate(times, 1)]
-    accepted, rejections = read_check_ins(rows, make_dialect(zone, order, "utf-8"))
-    results = {int(user): seconds for seconds, user, *_ in accepted}
+    accepted, rejections = read_check_ins(rows, make_dialect(InputSettings(timezone=zone, date_order=order)))
+    results = {int(one.user_id): one.time for one in accepted}
     results |= {rejected["source"]["line"]: rejected["reason"] for rejected in rejections}
     return [results[n] for n in sorted(results)]
 
@@ -30,6 +33,7 @@ def read(*times, zone=None, order=None, column="time", **others):
         "2012-04-23 17:30:00 -0500 CDT",
         "2012-04-24T00:30+02:00[Europe/Paris]",
         "20120423T223000Z",
+        "2012-04-23 22:30:00+00",
         "Mon Apr 23 22:30:00 +0000 2012",
         "Mon, 23 Apr 2012 22:30:00 GMT",
         "Tue Apr 24 2012 00:30:00 GMT+0200 (Central European Summer Time)",
@@ -45,6 +49,7 @@ def read(*times, zone=None, order=None, column="time", **others):
 )
 def test_a_time_with_its_own_zone_ignores_the_flag(cell):
     assert read(cell) == read(cell, zone="Asia/Tokyo") == [INSTANT]
+    assert parse_check_in(json.dumps({"user_id": 1, "time": cell, "lat": 1, "lon": 1}).encode()).time == INSTANT
 
 
 @pytest.mark.parametrize(
@@ -124,6 +129,9 @@ def test_separate_date_and_time_columns(day, clock):
         ("2012-04-23 22:30 CST", "abbreviations"),
         ("1.33522E+12", "rounded"),
         ("0", "before"),
+        (1335220.2, "before"),
+        (1335220200 / 60, "before"),
+        (1335220200 * 100, "before"),
         ("2200-01-01T00:00Z", "future"),
         ("", "time"),
         (True, "not a date"),

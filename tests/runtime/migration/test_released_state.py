@@ -66,9 +66,9 @@ def interrupt_each_step(service):
 def test_a_service_carries_on_as_if_it_had_always_run_this_version(service, format_1_command, places, interrupted):
     service.settings["places"] = places
     check_ins, friendships = simulated(150, 12, cities=3, areas=True)
-    friendships += [Friendship(a, b, False, check_ins[-100][0]) for a, b, *_ in friendships[::5]]
+    friendships += [Friendship(a, b, False, check_ins[-100].time) for a, b, *_ in friendships[::5]]
     cuts = [
-        next(i for i in range(len(check_ins) * n // 10, 10**6) if check_ins[i - 1][0] < check_ins[i][0])
+        next(i for i in range(len(check_ins) * n // 10, 10**6) if check_ins[i - 1].time < check_ins[i].time)
         for n in (5, 6, 7)
     ]
     service.pour(check_ins[: cuts[0]], friendships)
@@ -103,7 +103,8 @@ def test_a_service_carries_on_as_if_it_had_always_run_this_version(service, form
     service.start_worker()
     service.wait_done()
     expected = Expected(check_ins, friendships, places=places)
-    assert sorted(map(json.dumps, service.messages("meetings"))) == sorted(map(json.dumps, expected.meetings))
+    found = [{"name": None, "category": None} | meeting for meeting in service.messages("meetings")]
+    assert sorted(found, key=in_one_order) == sorted(expected.meetings, key=in_one_order)
     last = dict(service.records("predictions"))
     wanted = {prediction["user_id"]: prediction for prediction in expected.predictions}
     for user, prediction in wanted.items():
@@ -132,12 +133,16 @@ def test_what_the_released_version_gave_away_is_taken_back(service, format_1_com
     before = dict(service.records("predictions"))["me"]
     assert {one["place_id"] for one in before["where"]} == {"café", "home"}
     assert {one["user_id"] for one in before["with"]} == {"friend", "ex", "gone"}
-    assert holds_position(everything_stored(service), *gone_home[2:4], 1e-5)
+    assert holds_position(everything_stored(service), gone_home.lat, gone_home.lon, 1e-5)
 
     migrate(service)
     after = dict(service.records("predictions"))["me"]
     assert after == service.person("me")["prediction"]
     assert [one["place_id"] for one in after["where"]] == ["café"]
     assert (after["revision"], [one["user_id"] for one in after["with"]]) == (1, ["friend"])
-    assert not holds_position(everything_stored(service), *gone_home[2:4], 1e-3)
+    assert not holds_position(everything_stored(service), gone_home.lat, gone_home.lon, 1e-3)
     assert {one["venue_id"] for one in json.loads(service.command("export", "me").stdout)["meetings"]} == {"café"}
+
+
+def in_one_order(message):
+    return json.dumps(message, sort_keys=True)

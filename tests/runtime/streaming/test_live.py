@@ -84,7 +84,7 @@ def test_repeats_late_uploads_and_old_history_in_the_live_stream(service):
     service.produce("friendships", [friendship_message("a", friend) for friend in ("b", "old")])
     service.produce("checkins", [here("a", 3000), *(here(user, lat=40) for user in "xyz")])
     service.wait_done()
-    late, history = here("b", 2900), [here("old", 86_400 * day) for day in range(1, 3 * MAX_TRAIL)]
+    late, history = here("b", 2900), [here("old", 86_400 * day) for day in range(3, 3 * MAX_TRAIL)]
     service.produce("checkins", [late, *history, late, history[0]])
     service.wait_done()
     assert sorted(prediction["user_id"] for prediction in service.messages("predictions")) == ["a", "b"]

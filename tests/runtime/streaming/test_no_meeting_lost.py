@@ -43,7 +43,9 @@ def started(service):
 def files(folder, check_ins, friendships):
     for name, rows in ("checkins", check_ins), ("friends", friendships):
         with (folder / f"{name}.csv").open("w", newline="") as file:
-            csv.writer(file).writerows([rows[0]._fields, *rows])
+            table = csv.DictWriter(file, sorted({name for row in rows for name in row.message()}))
+            table.writeheader()
+            table.writerows(row.message() for row in rows)
     return folder / "checkins.csv", "--friends", folder / "friends.csv"
 
 

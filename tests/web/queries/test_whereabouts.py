@@ -50,7 +50,7 @@ def test_it_beats_the_most_frequent_place_on_real_check_ins(shared_data):
     """The figures of docs/api.md."""
     check_ins, _ = read_check_ins(shared_data / "gowalla-1000" / "checkins.csv.gz")
     places, visits = places_of(PlaceSettings()), defaultdict(list)
-    rows = [(time_s, user, places.locate(lat, lon)) for time_s, user, lat, lon, *_ in check_ins]
+    rows = [(one.time, one.user_id, places.locate(one.lat, one.lon)) for one in check_ins]
     for time_s, user, place in rows:
         visits[user].append((time_s, place))
     histories, hits = {user: history(own) for user, own in visits.items()}, Counter()

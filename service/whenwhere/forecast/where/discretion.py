@@ -5,10 +5,9 @@ and is none of that friend's haunts, since a home or a clinic can lie in a busy 
 """
 
 import numpy as np
-from numba.extending import register_jitable
 
 from whenwhere.common.arrays import Flags, Ints, Records
-from whenwhere.common.compiling import LEAN, kernel
+from whenwhere.common.compiling import helper, kernel
 from whenwhere.forecast.history import MEETING, PUBLIC
 from whenwhere.forecast.where.place_table import row_of, table_size
 
@@ -40,7 +39,7 @@ def usable(history: Records, records: Records, ends: Ints, hotspots: Records) ->
     return allowed
 
 
-@register_jitable(**LEAN)
+@helper
 def _judge_friend(records: Records, rows: Ints, places: Records, allowed: Flags) -> None:
     visits = 0
     for i in range(len(records)):

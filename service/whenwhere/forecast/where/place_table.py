@@ -1,14 +1,12 @@
 """A table by place for compiled code, by open addressing: a typed dictionary costs several times as much."""
 
-from numba.extending import register_jitable
-
 from whenwhere.common.arrays import Records
-from whenwhere.common.compiling import LEAN
+from whenwhere.common.compiling import helper
 
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15 - (1 << 64)
 
 
-@register_jitable(**LEAN)
+@helper
 def table_size(places: int) -> int:
     size = 64
     while size < 2 * places:
@@ -16,7 +14,7 @@ def table_size(places: int) -> int:
     return size
 
 
-@register_jitable(**LEAN)
+@helper
 def row_of(place: int, table: Records) -> int:
     """Finds or takes a place's row among `table_size` rows, which have a field `place` and start as zeros."""
     mask = len(table) - 1

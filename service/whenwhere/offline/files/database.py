@@ -1,5 +1,6 @@
 """What DuckDB does for the reader: sniffing separators and reading Parquet."""
 
+import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -8,11 +9,14 @@ from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING
 
 from whenwhere.errors import UserError
-from whenwhere.offline.files.columns import Layout
+from whenwhere.messages.columns import Layout
 from whenwhere.offline.files.table import Row, require, tuple_rows
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+
+_FROM_FILES = "FROM read_parquet(?, union_by_name = true, hive_types_autocast = false)"
 
 
 @contextmanager
@@ -37,14 +41,17 @@ def sniff_separator(sample: str) -> str:
     return separator if separator in sample else " "
 
 
-def parquet_rows(path: Path, layout: Layout) -> Iterator[Row]:
+def parquet_rows(paths: list[Path], layout: Layout) -> Iterator[Row]:
+    files = [[glob.escape(str(path)) for path in paths]]
     with _connection() as connection:
         connection.execute("SET TimeZone = 'UTC'")
-        described = connection.execute("DESCRIBE FROM read_parquet(?)", [str(path)]).fetchall()
-        names, types, *_ = zip(*described, strict=True)
-        used = sorted(require(layout, names).positions.values())
-        # As text, times need neither pytz nor a slow conversion.
-        terms = ", ".join(f"#{i + 1}::VARCHAR" if "TIME" in types[i] else f"#{i + 1}" for i in used)
-        connection.execute(f"SELECT {terms} FROM read_parquet(?)", [str(path)])
-        tuples = chain.from_iterable(iter(lambda: connection.fetchmany(4096), []))
-        yield from tuple_rows(layout, [names[i] for i in used], tuples)
+        names, types, *_ = zip(*connection.execute(f"DESCRIBE {_FROM_FILES}", files).fetchall(), strict=True)
+        used = require(layout, names).used()
+        terms = ", ".join(f"#{i + 1}{_cast(kind)}" if i in used else "NULL" for i, kind in enumerate(types))
+        connection.execute(f"SELECT {terms} {_FROM_FILES}", files)
+        yield from tuple_rows(layout, names, chain.from_iterable(iter(lambda: connection.fetchmany(4096), [])))
+
+
+def _cast(kind: str) -> str:
+    """As text, times need neither pytz nor a slow conversion."""
+    return "" if "TIME" not in kind else "::VARCHAR" if kind.startswith("TIME") else "::JSON"

@@ -9,8 +9,8 @@ from itertools import islice, tee
 from statistics import multimode
 from typing import TextIO
 
-from whenwhere.errors import InvalidMessage
-from whenwhere.offline.files.columns import Layout, match
+from whenwhere.errors import InvalidMessage, UserError
+from whenwhere.messages.columns import Columns, Layout, match
 from whenwhere.offline.files.database import sniff_separator
 from whenwhere.offline.files.table import Row, lacking
 
@@ -18,10 +18,15 @@ HEAD_LINES = 100
 """The header must stand within these."""
 
 _COMMENTS = "#%"
+_NUMBER = re.compile(r"-?\d*([.,]?)(\d*)")
+_CUT_OFF = "the file ends inside this row's last number; if that is whole, end the line with a line break"
 _log = logging.getLogger(__name__)
 
 
-def delimited_reader(open_text: Callable[[], TextIO], layout: Layout) -> Callable[[], Iterator[Row]]:
+def delimited_reader(
+    open_text: Callable[[], TextIO], layout: Layout, last_lines: list[str]
+) -> Callable[[], Iterator[Row]]:
+    """`last_lines` are the end of the file, with their line breaks."""
     with open_text() as file:
         head = list(islice(file, HEAD_LINES))
     # Titles, decimal commas and bad rows mislead the sniffer, so it sees only the header where there is one.
@@ -29,7 +34,7 @@ def delimited_reader(open_text: Callable[[], TextIO], layout: Layout) -> Callabl
     separator = sniff_separator(next(headers, "".join(text for text in head if text[0] not in _COMMENTS)))
     skipped, header = _header(list(_split(iter(head), separator)), layout)
     columns, width = match(layout, header), len(header)
-    pick, utc = columns.pick, columns.utc
+    pick, cut_line = columns.pick, _cut_line(last_lines, separator, columns)
 
     def rows() -> Iterator[Row]:
         with open_text() as file:
@@ -38,12 +43,30 @@ def delimited_reader(open_text: Callable[[], TextIO], layout: Layout) -> Callabl
                     if not any(cells) and (cells or text.isspace()):
                         continue
                     if not cells or any(cells[width:]):
-                        yield Row(line, _misshapen(cells, width), utc, text)
+                        yield Row(line, _misshapen(cells, width), None, text)
                         continue
                     cells += [""] * (width - len(cells))
-                yield Row(line, pick(cells), utc, text)
+                yield Row(line, InvalidMessage("field", _CUT_OFF) if text == cut_line else pick(cells), columns, text)
 
     return rows
+
+
+def _cut_line(lines: list[str], separator: str, columns: Columns) -> str | None:
+    """The last, if it has no line break and ends in a number that is shorter than any above it."""
+    rows = [cells for _, cells, _ in _split(iter(lines), separator)]
+    if len(rows) < 2 or lines[-1].endswith("\n") or (column := len(rows[-1]) - 1) not in columns.used():
+        return None
+    last = _NUMBER.fullmatch(rows[-1][column])
+    above = [
+        found for row in rows[:-1] if len(row) > column and row[column] and (found := _NUMBER.fullmatch(row[column]))
+    ]
+    if not (last and last[0] and above):
+        return None
+    if all(found[1] for found in above):
+        is_short = len(last[2]) < min(len(found[2]) for found in above)
+    else:
+        is_short = len(last[0]) < min(len(found[0]) for found in above) >= 4
+    return lines[-1] if is_short else None
 
 
 def _misshapen(cells: list[str], width: int) -> InvalidMessage:
@@ -66,7 +89,7 @@ def _header(head: list[tuple[int, list[str], str]], layout: Layout) -> tuple[int
             names = layout.headerless[width].split()
             _log.warning("no header row, so reading the columns as %s", ", ".join(names))
             return data[0][0] - 1, names
-    raise lacking(layout, cells)
+    raise UserError(lacking(layout, cells))
 
 
 def _width(cells: list[str]) -> int:

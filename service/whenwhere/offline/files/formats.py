@@ -1,26 +1,42 @@
 """Opens a file, a data frame or a list of dictionaries as a table. A file's content decides, not its name."""
 
-import gzip
 import json
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from io import StringIO
 from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import IO, Any, Protocol, TextIO, TypeAlias
+from typing import Any, Protocol, TextIO, TypeAlias
 
+import msgspec
 from pydantic_core import from_json
 
 from whenwhere.errors import InvalidMessage, UserError
-from whenwhere.offline.files.columns import Layout
+from whenwhere.messages.columns import Layout
 from whenwhere.offline.files.database import parquet_rows
 from whenwhere.offline.files.delimited import HEAD_LINES, delimited_reader
 from whenwhere.offline.files.table import OpenTable, Row, mapping_rows, tuple_rows
+from whenwhere.offline.files.unpacking import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, Unpacked, parquet_files, unpack
 
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+
+
+_OPENING = 4096
+_DOCUMENT = re.compile(r'\s*(\[\s*[]{]|\{\s*\n|\{[^\n]*"(FeatureCollection"|features"\s*:\s*\[\s*\{))')
+_BETWEEN_OBJECTS = " \t\n\x1e"
+"""The last is how a GeoJSON text sequence starts each."""
+
+
+class _Collection(msgspec.Struct):
+    features: list[msgspec.Raw]
+
+
+_decode_document = msgspec.json.Decoder(list[msgspec.Raw] | _Collection).decode
 
 
 class DataFrame(Protocol):
@@ -39,8 +55,11 @@ def open_table(data: Data, layout: Layout, encoding: str) -> Iterator[OpenTable]
         # A copy can be read twice even if it came down a pipe, and DuckDB sees no pattern in its name.
         with NamedTemporaryFile() as copy:
             try:
-                lines = _unpack(Path(data), copy)
-                yield _file_table(Path(copy.name), layout, encoding, lines)
+                if Path(data).is_dir():
+                    yield OpenTable(partial(parquet_rows, parquet_files(Path(data)), layout))
+                else:
+                    unpacked = unpack(Path(data), copy)
+                    yield _file_table(Path(copy.name), layout, encoding, unpacked)
             except OSError as error:
                 raise UserError(f"{data}: {error.strerror or error}") from None
             except (EOFError, zlib.error):
@@ -54,22 +73,11 @@ def open_table(data: Data, layout: Layout, encoding: str) -> Iterator[OpenTable]
         yield OpenTable(lambda: mapping_rows(layout, ((n, item, item) for n, item in enumerate(items, 1))))
 
 
-def _unpack(path: Path, copy: IO[bytes]) -> int:
-    lines = 0
-    with path.open("rb") as file:
-        source = gzip.GzipFile(fileobj=file) if file.peek(1).startswith(b"\x1f") else file
-        while chunk := source.read(1 << 20):
-            copy.write(chunk)
-            lines += chunk.count(b"\n")
-    copy.flush()
-    return lines
-
-
-def _file_table(path: Path, layout: Layout, encoding: str, lines: int) -> OpenTable:
+def _file_table(path: Path, layout: Layout, encoding: str, unpacked: Unpacked) -> OpenTable:
     with path.open("rb") as binary:
         start = binary.read(8)
     if start.startswith(b"PAR1"):
-        return OpenTable(partial(parquet_rows, path, layout))
+        return OpenTable(partial(parquet_rows, [path], layout))
     if start.startswith(_ARCHIVES):
         raise UserError("is an archive or a workbook; unpack it, or save it as CSV")
     marked = json.detect_encoding(start)
@@ -78,24 +86,53 @@ def _file_table(path: Path, layout: Layout, encoding: str, lines: int) -> OpenTa
         return path.open(encoding=encoding if marked == "utf-8" else marked, errors="replace")
 
     with open_text() as file:
-        head = [text.strip() for text in islice(filter(str.strip, file), HEAD_LINES)]
+        opening = file.read(_OPENING)
+    if _DOCUMENT.match(opening):
+        return _document_table(path, open_text, layout)
+    if unpacked.longest_line > MAX_LINE_BYTES:
+        raise UserError(f"has a line of over {MAX_LINE_BYTES >> 20} MB, which is the limit")
+    with open_text() as file:
+        head = [text.strip(_BETWEEN_OBJECTS) for text in islice(filter(str.strip, file), HEAD_LINES)]
     if not head:
         raise UserError("is empty")
-    if head[0] in ("[", "{") or head[0].startswith("[{"):
-        raise UserError("is one JSON document; write it as JSON Lines, one object a line")
     if any(text.startswith(('{"', '{ "')) for text in head):
-        return OpenTable(lambda: mapping_rows(layout, _json_lines(open_text)), lines)
-    return OpenTable(delimited_reader(open_text, layout), lines)
+        return OpenTable(lambda: mapping_rows(layout, _json_lines(open_text)), unpacked.lines)
+    ending = unpacked.ending.decode(encoding if marked == "utf-8" else marked, errors="replace")
+    return OpenTable(delimited_reader(open_text, layout, list(StringIO(ending, newline=None))[1:]), unpacked.lines)
+
+
+def _document_table(path: Path, open_text: Callable[[], TextIO], layout: Layout) -> OpenTable:
+    """A GeoJSON collection, or a list of objects. Each is decoded only when its turn comes."""
+    if path.stat().st_size > MAX_DOCUMENT_BYTES:
+        raise UserError(f"is one JSON document of over {MAX_DOCUMENT_BYTES >> 20} MB; write it as one object a line")
+    try:
+        with open_text() as file:
+            found = _decode_document(file.read())
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"is no GeoJSON collection or list of objects, or is cut short: {error}") from None
+    items = found if isinstance(found, list) else found.features
+
+    def objects() -> Iterator[tuple[int, object, str]]:
+        for number, item in enumerate(items, 1):
+            yield number, _decoded(text := bytes(item).decode()), text
+
+    return OpenTable(lambda: mapping_rows(layout, objects()), len(items))
 
 
 def _json_lines(open_text: Callable[[], TextIO]) -> Iterator[tuple[int, object, str]]:
     with open_text() as file:
         for line, text in enumerate(file, 1):
-            try:
-                yield line, from_json(text), text
-            except ValueError as error:
-                if not text.isspace():
-                    yield line, InvalidMessage("not_json", f"not JSON: {str(error).split(' at line')[0]}"), text
+            if text.strip(_BETWEEN_OBJECTS):
+                yield line, _decoded(text.lstrip(_BETWEEN_OBJECTS)), text
+
+
+def _decoded(text: str) -> object:
+    if len(text) > MAX_LINE_BYTES:
+        return InvalidMessage("too_large", f"the object is over {MAX_LINE_BYTES >> 20} MB")
+    try:
+        return from_json(text)
+    except ValueError as error:
+        return InvalidMessage("not_json", f"not JSON: {str(error).split(' at line')[0]}")
 
 
 def _frame_rows(native: Any, layout: Layout) -> Iterator[Row]:

@@ -1,23 +1,38 @@
 """The loop that every kind of record goes through: a bad row is set aside and the rest go on."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from whenwhere.errors import InvalidMessage, UserError
+from whenwhere.messages.columns import Cells, Columns, Layout
+from whenwhere.messages.dialect import Dialect
+from whenwhere.messages.inputs import Swapped
 from whenwhere.messages.outputs import Rejection, Source, rejection
-from whenwhere.offline.files.columns import Layout
-from whenwhere.offline.files.dialect import Dialect
+from whenwhere.messages.times import TimeReader
+from whenwhere.messages.values import Unsettled
+from whenwhere.offline.files.doubts import SWAP_BACK
 from whenwhere.offline.files.formats import Data, open_table
-from whenwhere.offline.files.table import Cells, OpenTable, Row
-from whenwhere.offline.files.times import TimeReader
-from whenwhere.offline.files.values import Unsettled
+from whenwhere.offline.files.table import OpenTable, Row
 
 _T = TypeVar("_T")
 _PATIENCE_ROWS = 1000
 
-ProgressBar: TypeAlias = Callable[[Iterator[Row], int | None], Iterable[Row]]
-"""Wraps the rows, given about how many there are."""
+_SHAPES_TOLD = 3
+_log = logging.getLogger(__name__)
+
+
+class Reporter(NamedTuple):
+    """Hears how a table is being read."""
+
+    tell: Callable[[str], object] = _log.info
+    warn: Callable[[str], object] = _log.warning
+    progress: Callable[[Iterator[Row], int | None], Iterable[Row]] = lambda rows, _: rows
+    """Wraps the rows, given about how many there are."""
+
+
+LOGGED = Reporter()
 
 
 class Read(NamedTuple, Generic[_T]):
@@ -30,30 +45,50 @@ def read_records(
     layout: Layout,
     parse: Callable[[Cells, bool, TimeReader], _T],
     dialect: Dialect,
-    progress: ProgressBar | None = None,
+    reporter: Reporter = LOGGED,
 ) -> Read[_T]:
     """Raises UserError if the table cannot be read, or if most of its rows need a flag."""
     origin: Source = {"file": os.fspath(data)} if isinstance(data, str | os.PathLike) else {}
     accepted: list[_T] = []
     rejections: list[Rejection] = []
     unsettled: list[Rejection] = []
+    swapped, last, told = 0, None, set[str]()
     with open_table(data, layout, dialect.encoding) as table:
-        times = TimeReader(dialect, lambda: _time_cells(table), need_clock="time" in layout.required)
-        for line, cells, utc, given in progress(table.rows(), table.size) if progress else table.rows():
+        times = TimeReader(dialect, lambda: _time_cells(table))
+        for line, cells, columns, given in reporter.progress(table.rows(), table.size):
+            if columns is not last and columns and not columns.missing:
+                _announce(last := columns, layout, reporter, told)
             try:
                 if isinstance(cells, InvalidMessage):
                     raise cells
-                accepted.append(parse(cells, utc, times))
+                accepted.append(parse(cells, bool(columns and columns.utc), times))
             except InvalidMessage as error:
                 text = str(given).rstrip("\n").encode(errors="replace")
                 rejections.append(rejection(error.cause, str(error), {**origin, "line": line}, text))
+                swapped += isinstance(error, Swapped)
                 if isinstance(error, Unsettled):
                     unsettled.append(rejections[-1])
                     if len(unsettled) > len(accepted) + _PATIENCE_ROWS:
                         break
         if len(unsettled) > len(accepted):
             raise UserError(describe(unsettled[0]))
+        # A swapped row is out of range only beyond 90° of longitude, so the others pass for real.
+        if swapped > max(len(accepted) / 2, 1) and not layout.paths.keys() & {"lat"}:
+            raise UserError(f"lat and lon look swapped: {swapped:,} rows have a latitude beyond a pole; {SWAP_BACK}")
     return Read(accepted, rejections)
+
+
+def _announce(columns: Columns, layout: Layout, reporter: Reporter, told: set[str]) -> None:
+    titles, ignored = columns.titles(), ", ".join(map(repr, columns.ignored()))[:500]
+    if columns.other_times and "time" in layout.required:
+        raise UserError(
+            f"both {titles['time']!r} and {columns.other_times[0]!r} could be the time; "
+            f"choose with {layout.flag} time=COLUMN"
+        )
+    used = ", ".join(field if field == title else f"{title!r} as {field}" for field, title in titles.items())
+    if (text := f"columns used: {used}; ignored: {ignored or 'none'}") not in told and len(told) < _SHAPES_TOLD:
+        told.add(text)
+        (reporter.warn if ignored else reporter.tell)(text)
 
 
 def describe(rejected: Rejection) -> str:

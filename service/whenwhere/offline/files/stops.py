@@ -4,13 +4,12 @@ import logging
 from pathlib import Path
 
 from whenwhere.errors import InvalidMessage, UserError
-from whenwhere.messages.inputs import EARLIEST_S, parse_check_in
-from whenwhere.offline.files.columns import LAT, LON, Layout
-from whenwhere.offline.files.dialect import PLAIN
+from whenwhere.messages.columns import LAT, LON, Cells, Layout
+from whenwhere.messages.dialect import PLAIN
+from whenwhere.messages.inputs import parse_check_in
+from whenwhere.messages.times import EARLIEST_S, TimeReader
+from whenwhere.messages.values import degrees, identifier, is_blank
 from whenwhere.offline.files.records import describe, read_records
-from whenwhere.offline.files.table import Cells
-from whenwhere.offline.files.times import TimeReader
-from whenwhere.offline.files.values import degrees, identifier, is_blank
 from whenwhere.places.stops import Stop
 
 LAYOUT = Layout(
@@ -68,4 +67,4 @@ def _boarding_stop(cells: Cells) -> Stop | None:
     except InvalidMessage as error:
         field = "stop_id" if error.field in ("user_id", "") else f"stop_{error.field}"
         raise InvalidMessage(error.cause, error.reason, field) from None
-    return Stop(valid.user_id, "" if is_blank(name) else str(name), valid.lat, valid.lon)
+    return Stop(valid.user_id, "" if is_blank(name, is_text=True) else str(name), valid.lat, valid.lon)

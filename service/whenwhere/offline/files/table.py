@@ -1,22 +1,18 @@
 """Rows from any format, in one shape."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from whenwhere.errors import InvalidMessage, UserError
-from whenwhere.offline.files.columns import Columns, Layout, match
-
-Cells: TypeAlias = dict[str, Any]
-"""The value of each of a layout's fields that has a column."""
+from whenwhere.messages.cells import Objects
+from whenwhere.messages.columns import Cells, Columns, Layout, match
 
 
 class Row(NamedTuple):
     line: int
     cells: Cells | InvalidMessage
     """Or why there are none."""
-    utc: bool
-    """Whether the time column's name says UTC."""
+    columns: Columns | None
     given: object
 
 
@@ -27,38 +23,43 @@ class OpenTable(NamedTuple):
     """About how many rows there are."""
 
 
-def lacking(layout: Layout, header: Sequence[object]) -> UserError:
-    missing = " or ".join(match(layout, header).missing)
-    return UserError(
-        f"no column for {missing} among {str(list(header))[:200]}; "
-        f"name the columns {', '.join(layout.required)} in a header row"
+def lacking(layout: Layout, header: Sequence[object]) -> str:
+    missing = match(layout, header).missing
+    remedy = f"say where it is with {layout.flag} {missing[0]}=COLUMN, or " if layout.flag else ""
+    return (
+        f"no column for {' or '.join(missing)} among {str(list(header))[:500]}; "
+        f"{remedy}name the columns {', '.join(layout.required)} in a header row"
     )
 
 
 def require(layout: Layout, header: Sequence[object]) -> Columns:
     columns = match(layout, header)
     if columns.missing:
-        raise lacking(layout, header)
+        raise UserError(lacking(layout, header))
     return columns
 
 
 def tuple_rows(layout: Layout, header: Sequence[object], tuples: Iterable[Sequence[Any]]) -> Iterator[Row]:
     columns = require(layout, header)
     for number, values in enumerate(tuples, 1):
-        yield Row(number, columns.pick(values), columns.utc, values)
+        yield Row(number, columns.pick(values), columns, values)
 
 
 def mapping_rows(layout: Layout, numbered: Iterable[tuple[int, object, object]]) -> Iterator[Row]:
     """Each (line, mapping, as given) brings its own column names."""
-    find = lru_cache(256)(partial(match, layout))
+    objects = Objects(layout)
     for line, fields, given in numbered:
         if isinstance(fields, Mapping):
-            columns = find(tuple(fields))
-            if columns.missing:
-                yield Row(line, InvalidMessage("field", f"{', '.join(columns.missing)}: missing"), False, given)
-            else:
-                yield Row(line, columns.pick(tuple(fields.values())), columns.utc, given)
+            cells, columns = objects.pick(fields)
+            yield Row(line, _incomplete(layout, columns, fields) if columns.missing else cells, columns, given)
         elif isinstance(fields, InvalidMessage):
-            yield Row(line, fields, False, given)
+            yield Row(line, fields, None, given)
         else:
-            yield Row(line, InvalidMessage("not_json", "not an object with named fields"), False, given)
+            yield Row(line, InvalidMessage("not_json", "not an object with named fields"), None, given)
+
+
+def _incomplete(layout: Layout, columns: Columns, fields: Mapping[Any, Any]) -> InvalidMessage:
+    inner = (f"{name}.{key}" for name, value in fields.items() if isinstance(value, Mapping) for key in value)
+    names = str([*map(str, fields), *inner])[:300]
+    reason = f"missing among {names}; say where with {layout.flag} {columns.missing[0]}=PATH"
+    return InvalidMessage("field", reason, ", ".join(columns.missing))

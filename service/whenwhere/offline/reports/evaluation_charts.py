@@ -78,7 +78,7 @@ def calibration(metrics: dict[str, Any]) -> Chart:
 
 
 def maps(recording: Recording) -> Chart:
-    check_ins = np.array([(lon, lat) for _, _, lat, lon, _, _ in recording.check_ins])
+    check_ins = np.array([(one.lon, one.lat) for one in recording.check_ins])
     meetings = np.array([(meeting["lon"], meeting["lat"]) for meeting in recording.meetings])
     _, index, counts = np.unique(meetings // CITY_DEGREES, axis=0, return_inverse=True, return_counts=True)
     busiest = np.median(meetings[index == counts.argmax()], axis=0)

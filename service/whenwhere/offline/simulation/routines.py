@@ -26,7 +26,7 @@ class Routines:
         self.lives_in = cities.any_neighbourhood(rng, city_of)
         self.works_in = cities.central_neighbourhood(rng, city_of)
         self.homes = scatter(rng, cities.neighbourhoods[self.lives_in], 600)
-        self._workplaces = cities.venue_in(rng, self.works_in)
+        self.workplaces = cities.venue_in(rng, self.works_in)
         self._haunts = cities.haunts(rng, self.lives_in, 8)
         self._activity: Floats = rng.lognormal(0, 0.7, len(city_of)).cumsum()
 
@@ -39,7 +39,7 @@ class Routines:
         at_lunch, out = people(3, week.LUNCH), people(10, week.ERRANDS)
         venues = [
             np.full(len(at_home), NO_VENUE),
-            self._workplaces[at_work],
+            self.workplaces[at_work],
             self._cities.venue_in(rng, self.works_in[at_lunch]),
             self._cities.go_out(rng, self._haunts[out]),
         ]

@@ -1,16 +1,17 @@
 """A whole simulated population, as friendships and check-ins."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
 
 import numpy as np
 
 from whenwhere.common.arrays import Floats, Ints
-from whenwhere.messages.inputs import CheckIn, Friendship, replay_order
+from whenwhere.messages.inputs import CHECK_IN, CheckIn, Friendship
 from whenwhere.offline.simulation import week
 from whenwhere.offline.simulation.circles import Circles
-from whenwhere.offline.simulation.cities import MAX_CITIES, ZONE, Cities, scatter
-from whenwhere.offline.simulation.routines import NO_VENUE, Routines
+from whenwhere.offline.simulation.cities import MAX_CITIES, Cities, scatter
+from whenwhere.offline.simulation.itineraries import Halt, hour_of_week, itinerary
+from whenwhere.offline.simulation.routines import NO_VENUE, Routines, Visits
 
 CHUNK = 20_000
 """About the most messages that are yielded at once."""
@@ -72,7 +73,24 @@ class World:
             part_of = (times - hour * 3600) * parts // 3600
             for part in np.unique(part_of[due]):
                 chunk = rows[due & (part_of == part)]
-                yield sorted(self._messages(chunk[chunk[:, 0].argsort()]), key=replay_order)
+                yield sorted(self._messages(chunk[chunk[:, 0].argsort()]))
+
+    def itineraries(self, start_s: float, end_s: float) -> list[list[Halt]]:
+        """For phones: everyone's halts, with the same outings as in `check_ins` and a working day at the office."""
+        rng, plans = np.random.default_rng([self._seed, 4]), defaultdict[int, list[Halt]](list)
+        for hour in range(int(start_s // 3600) + 1, int(end_s // 3600) - 4):
+            visits = self._visits(np.random.default_rng([self._seed, 2, hour]), hour)
+            for seconds, person, venue in np.column_stack(visits)[visits.venues != NO_VENUE].tolist():
+                at_work = venue == self._routines.workplaces[person] and hour_of_week(hour) % 24 < 12
+                arrival, lasts_s = hour * 3600 + seconds, 8 * 3600 if at_work else 1800 + rng.exponential(3600)
+                plans[person].append(Halt(arrival, min(arrival + lasts_s, end_s), *self._cities.venues[venue].tolist()))
+        homes = self._routines.homes.tolist()
+        return [itinerary(Halt(start_s, end_s, *home), plans[person]) for person, home in enumerate(homes)]
+
+    def _visits(self, rng: np.random.Generator, hour: int) -> Visits:
+        sources: list[Routines | Circles] = [self._routines, *self._circles]
+        visits = [source.hour(rng, hour_of_week(hour)) for source in sources]
+        return Visits(*map(np.concatenate, zip(*visits, strict=True)))
 
     def _acquaintances(self) -> Ints:
         """Friends outside the circles. Popularity has a heavy tail; nine in ten live in the same city."""
@@ -87,10 +105,7 @@ class World:
     def _hour(self, hour: int) -> Floats:
         """Rows of time, person, venue, lat and lon for what begins in this hour since the epoch."""
         rng = np.random.default_rng([self._seed, 2, hour])
-        local = datetime.fromtimestamp(hour * 3600, ZONE)
-        hour_of_week = local.weekday() * 24 + local.hour
-        visits = [self._routines.hour(rng, hour_of_week), *(c.hour(rng, hour_of_week) for c in self._circles)]
-        seconds, people, venues = map(np.concatenate, zip(*visits, strict=True))
+        seconds, people, venues = self._visits(rng, hour)
         at_home = (venues == NO_VENUE)[:, None]
         positions = np.where(at_home, self._routines.homes[people], self._cities.venues[venues])
         fixes = scatter(rng, positions, _GPS_ERROR_M).round(6)
@@ -106,4 +121,5 @@ class World:
             rows[:, 4].tolist(),
             ["" if venue == NO_VENUE else f"v{venue}" for venue in venues.tolist()],
             [self._areas[city] for city in self._city_of[people].tolist()],
+            [CHECK_IN if venue == NO_VENUE else "" for venue in venues.tolist()],
         )

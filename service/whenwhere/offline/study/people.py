@@ -9,6 +9,7 @@ import numpy as np
 from whenwhere.forecast.predictability.curve import PUBLISHED
 from whenwhere.forecast.predictability.measure import MARKOV_VISITS, measure
 from whenwhere.messages.inputs import CheckIn
+from whenwhere.offline.visits import visits_of
 from whenwhere.places.scheme import Places
 
 
@@ -27,9 +28,9 @@ def measure_people(check_ins: Iterable[CheckIn], places: Places, latest: int | N
     """From check-ins in time order: each person's `latest`, or all. Leaves out those with no accuracy."""
     visits: defaultdict[str, list[int]] = defaultdict(list)
     days: defaultdict[str, set[float]] = defaultdict(set)
-    for one in check_ins:
-        visits[one.user_id].append(places.locate(one.lat, one.lon, one.venue_id))
-        days[one.user_id].add(one.time // 86_400)
+    for user, time, place in visits_of(check_ins, places):
+        visits[user].append(place)
+        days[user].add(time // 86_400)
     return [
         _person(len(days[user]), history[-latest:] if latest else history)
         for user, history in visits.items()

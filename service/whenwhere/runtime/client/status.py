@@ -21,7 +21,17 @@ from whenwhere.runtime.streaming.topics import Topics, partition_counts, partiti
 from whenwhere.settings import ServerSettings
 
 _LEAVING_S = 12
-_COUNTS = "check_ins", "late_check_ins", "friendships", "erasures", "meetings", "predictions", "revisions", "scored"
+_COUNTS = (
+    "check_ins",
+    "late_check_ins",
+    "vague_check_ins",
+    "friendships",
+    "erasures",
+    "meetings",
+    "predictions",
+    "revisions",
+    "scored",
+)
 
 
 class Status(TypedDict):

@@ -3,30 +3,29 @@
 import time
 from collections import defaultdict
 from contextlib import aclosing
-from itertools import chain
 from math import inf
 from typing import Any
+from zlib import crc32
 
 import msgspec
 import numpy as np
 
-from whenwhere.detector.detector import STAYS_TABLE
+from whenwhere.detector.finder import STAYS_TABLE
 from whenwhere.forecast.history import MEETING, RECORD
 from whenwhere.messages.batches import (
-    EVENTS_PER_CHECK_IN,
     SHARDS,
     Accompanied,
     Batch,
-    CheckIns,
     Erased,
     Event,
     FriendLost,
     Joined,
-    by_shard,
+    by_area,
     in_order,
     shard_of,
 )
-from whenwhere.messages.friend_lists import FriendLists
+from whenwhere.messages.friend_lists import FriendLists, friends_at
+from whenwhere.messages.sightings import SIGHTING, Sightings
 from whenwhere.runtime.migration.work import Work
 from whenwhere.runtime.storage.keys import DETECT, INTAKE, PREDICT
 from whenwhere.runtime.storage.meta import first_offsets
@@ -39,6 +38,7 @@ from whenwhere.runtime.streaming.sender import Message, Sender
 from whenwhere.runtime.streaming.topics import Topics, end_offsets, ensure_topics
 
 _encode, _decode = msgspec.msgpack.encode, msgspec.msgpack.decode
+_OLD_EVENTS_PER_CHECK_IN = 1 << 20
 _CONVERTED = "converted:batches"
 
 
@@ -58,14 +58,14 @@ async def convert_in_flight(work: Work) -> None:
     for number, *_, parcel in _parcels(work, PREDICT):
         events = [Event(order, user, _what(work, user, old, latest, reached)) for order, user, old in _decode(parcel)]
         parts[number].append(Batch(watermark=-inf, events=events))
-    batches = {number: _merged(parts[old]) for number, old in enumerate(sorted(parts), 1)}
+    batches = {number: _merged(work, parts[old]) for number, old in enumerate(sorted(parts), 1)}
     for number, batch in batches.items():
         work.at_end.hset(store.keys.format_1_table(_CONVERTED), number, _encode(batch))
     work.drop_old("parcels:")
 
     if old := store.redis.hget(store.keys.table("intake"), "progress"):
         progress = _decode(old)
-        areas = (area for batch in batches.values() for area in batch.check_ins.area)
+        areas = (area for batch in batches.values() for area in batch.sightings.area)
         in_use = {
             0,
             *map(shard_of, areas),
@@ -92,8 +92,11 @@ async def send_in_flight(work: Work) -> None:
         first, batches = first_offsets(store.redis, store.keys), converted(work)
         in_use, partitions = Progress.load(store).state.watermarks, {one: len(first[one]) for one in (DETECT, PREDICT)}
         for number, batch in enumerate(batches, 1):
-            areas = by_shard(range(len(batch.check_ins)), batch.check_ins.area)
-            parts = {shard: _part(batch, areas.get(shard, []), shard) for shard in sorted(in_use)}
+            own = dict.fromkeys(in_use, Sightings()) | by_area(batch.sightings)
+            parts = {
+                shard: msgspec.structs.replace(batch, sightings=own[shard], events=[] if shard else batch.events)
+                for shard in sorted(own)
+            }
             label = Label(number, int(time.time() * 1000), len(parts), partitions)
             await sender.send(to_detectors(topics.detect, parts, label))
     counts = {name.decode(): int(count) for name, count in work.read_old("counts").items()}
@@ -106,38 +109,30 @@ def _parcels(work: Work, stage: str) -> list[Any]:
     return sorted((*map(int, name.split()), parcel) for name, parcel in work.read_old(f"parcels:{stage}").items())
 
 
-def _merged(parts: list[Batch]) -> Batch:
+def _merged(work: Work, parts: list[Batch]) -> Batch:
     """What the detectors had done already goes through them as events, which they pass on."""
-    columns = zip(*(msgspec.structs.astuple(part.check_ins) for part in parts), strict=True)
-    check_ins = CheckIns(*(list(chain.from_iterable(column)) for column in columns))
+    rows = np.concatenate([part.sightings.rows for part in parts])
+    users, areas = ([one for part in parts for one in getattr(part.sightings, name)] for name in ("user_id", "area"))
+    lists, rows["friends"] = FriendLists(work.store.read).joined(users)
     return Batch(
         watermark=max(part.watermark for part in parts),
         erased=sorted({user for part in parts for user in part.erased}),
-        check_ins=check_ins.take(np.argsort(check_ins.order).tolist()),
-        friend_lists={user: friends for part in parts for user, friends in part.friend_lists.items()},
+        sightings=Sightings(rows.tobytes(), users, areas, {}, lists).take(rows["order"].argsort()),
         events=in_order(part.events for part in parts),
     )
 
 
-def _part(batch: Batch, indices: list[int], shard: int) -> Batch:
-    check_ins = batch.check_ins.take(indices)
-    lists = {user: batch.friend_lists[user] for user in check_ins.user_id}
-    return msgspec.structs.replace(batch, check_ins=check_ins, friend_lists=lists, events=[] if shard else batch.events)
-
-
 def _batch(work: Work, parcel: Any, partition: int, reached: float) -> Batch:
     watermark, (times, users, lats, lons, venues, areas), positions, _, watermarks, _, erased = parcel
-    check_ins = CheckIns(
-        time=times, user_id=users, lat=lats, lon=lons, venue_id=venues, area=areas, watermark=watermarks
+    rows = np.zeros(len(times), SIGHTING)
+    rows["first"] = rows["seen"] = rows["since"] = times
+    rows["lat"], rows["lon"], rows["watermark"] = lats, lons, watermarks
+    rows["order"], rows["place"] = (
+        np.multiply(positions, _OLD_EVENTS_PER_CHECK_IN),
+        work.places.locate_all(lats, lons, venues),
     )
-    check_ins.order = [position * EVENTS_PER_CHECK_IN for position in positions]
-    check_ins.place, check_ins.public = work.places.locate_all(lats, lons, venues), [False] * len(times)
-    batch = Batch(
-        watermark=watermark,
-        erased=list(erased),
-        check_ins=check_ins,
-        friend_lists=FriendLists(work.store.read).of(users),
-    )
+    rows["venue_sum"] = np.array([crc32(venue.encode()) for venue in venues], np.uint32)
+    batch = Batch(watermark=watermark, erased=list(erased), sightings=Sightings(rows.tobytes(), users, areas))
     for user, friends in erased.items() if partition == 0 else ():
         batch.events += [
             Event(-1, user, Erased()),
@@ -167,7 +162,7 @@ def _what(
                 own_place=latest[user],
                 public=False,
                 size=size,
-                friend_count=len(FriendLists(work.store.read)[user].at(at)),
+                friend_count=len(friends_at(FriendLists(work.store.read)[user], at)),
                 present=present,
                 hotspots=b"",
                 reached=at,

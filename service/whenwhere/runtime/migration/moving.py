@@ -8,20 +8,25 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from whenwhere.detector.detector import HOTSPOTS_TABLE, MEETINGS_TABLE, STAYS_TABLE
+from whenwhere.detector.detector import HOTSPOTS_TABLE
+from whenwhere.detector.finder import MEETINGS_TABLE, STAYS_TABLE
 from whenwhere.detector.meeting import OpenMeeting
 from whenwhere.detector.stays import STAY
 from whenwhere.intake.endings import Ending, Endings
 from whenwhere.intake.friend_graph import FriendGraph
 from whenwhere.messages.batches import shard_of
-from whenwhere.messages.friend_lists import FriendLists
+from whenwhere.messages.friend_lists import FriendLists, friends_at
 from whenwhere.runtime.migration.work import Work, chunks
 from whenwhere.runtime.storage.keys import starting
 from whenwhere.runtime.storage.people import STALE_TABLE
 from whenwhere.runtime.storage.progress import Progress
 
 _encode, _decode = msgspec.msgpack.encode, msgspec.msgpack.decode
-_OLD_FIELDS = [field for field in STAY.descr if field[0] != "friend_count"]
+_OLD_FIELDS = [
+    field
+    for field in STAY.descr
+    if field[0] not in ("friend_count", "met_from", "met_until", "phone", "tracked", "every_s")
+]
 _MEETING_PUBLIC = 7
 """The place in a stored meeting of a flag that format 2 does without."""
 _RENAME = """
@@ -64,9 +69,9 @@ async def regroup_by_shard(work: Work) -> None:
             row, user, area = _decode(stored)
             old, new = np.frombuffer(row, _OLD_FIELDS), np.zeros(1, STAY)
             new[[name for name, *_ in _OLD_FIELDS]] = old
-            new["friend_count"] = len(lists[user].at(old["first"].item()))
+            new["friend_count"] = len(friends_at(lists[user], old["first"].item()))
             moved[int(old_slot)] = slot = next(slots[shard_of(area)])
-            writes[shard_of(area)][STAYS_TABLE][slot] = _encode((new.tobytes(), user, area))
+            writes[shard_of(area)][STAYS_TABLE][slot] = _encode((new.tobytes(), user, area, None))
         for fields in map(_decode, work.read_old(table.replace("stays", "meetings")).values()):
             del fields[_MEETING_PUBLIC]
             meeting = msgspec.convert(fields, OpenMeeting)

@@ -12,7 +12,7 @@ from whenwhere.forecast.history import MEETING, PUBLIC, RECORD
 from whenwhere.forecast.model import Filter
 from whenwhere.forecast.weights import load_weights
 from whenwhere.forecast.where.discretion import usable
-from whenwhere.messages.friend_lists import FriendLists
+from whenwhere.messages.friend_lists import FriendLists, friends_at
 from whenwhere.messages.outputs import Prediction, identified
 from whenwhere.places.hotspots import HOTSPOT
 from whenwhere.places.visitors import Visitors
@@ -92,7 +92,7 @@ class _Cleaner:
 
     def cleaned(self, user: str, old: Prediction, memory: Memory) -> Prediction:
         """The prediction without what the person may not be told. Fills in `memory` to match."""
-        friends = FriendLists(self._store.read)[user].at(self._reached)
+        friends = friends_at(FriendLists(self._store.read)[user], self._reached)
         companions = {friend: tie for friend, tie in memory.companions.items() if friend in friends}
         company = [one for one in old["with"] if one["user_id"] in friends]
         chosen = self._model.choose_friends(friends, companions)
@@ -115,7 +115,8 @@ class _Cleaner:
 
 def _in_format_2(old: Prediction, is_revised: bool) -> Prediction:
     new: Any = {"id": "", "revision": int(is_revised), "cause": "friends" if is_revised else "meeting"}
-    return identified(new | old, b"")
+    where = [{"category": None} | place for place in old["where"]]
+    return identified(new | old | {"where": where}, b"")
 
 
 def _digest(value: bytes) -> bytes:

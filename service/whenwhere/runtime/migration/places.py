@@ -6,8 +6,8 @@ from math import inf
 import numpy as np
 
 from whenwhere.common.arrays import Records
-from whenwhere.detector.detector import HOTSPOTS_TABLE
-from whenwhere.forecast.history import MEETING, RECORD, tidy, visit_records
+from whenwhere.detector.detector import HOTSPOTS_TABLE, history_events
+from whenwhere.forecast.history import MEETING, RECORD, tidy
 from whenwhere.messages.batches import SHARDS, Erased, Event
 from whenwhere.messages.friend_lists import FriendLists, JoinedLists
 from whenwhere.places.hotspots import HOTSPOT
@@ -23,10 +23,11 @@ async def count_visitors(work: Work) -> None:
     # Counted one person after another, a place would seem to turn private and back. So none is judged public yet.
     visitors = Visitors(store.read, SLOTS + 1)
     for logs in _visits(work):
-        for user, friends in FriendLists(work.store.read).of(list(logs)).items():
-            visits = logs[user][logs[user]["flags"] & MEETING == 0]
-            lists = JoinedLists.of({user: friends}, [user] * len(visits))
-            visitors.note(visits["place"].tolist(), [user] * len(visits), visits["time"].tolist(), lists, inf)
+        lists, starts = FriendLists(work.store.read).joined(list(logs))
+        for (user, log), start in zip(logs.items(), starts, strict=True):
+            visits = log[log["flags"] & MEETING == 0]
+            own = [user] * len(visits), visits["time"].astype(float), JoinedLists.of(lists), np.full(len(visits), start)
+            visitors.note(visits["place"], *own, inf)
         work.write(visitors.flush())
 
 
@@ -49,9 +50,7 @@ def _visits(work: Work) -> Iterator[dict[str, Records]]:
     """By person, those in flight too, and none of someone whose erasure is."""
     events: list[Event] = []
     for batch in converted(work):
-        events += batch.events
-        if check_ins := batch.check_ins:
-            events += map(Event, check_ins.order, check_ins.user_id, visit_records(check_ins))
+        events += batch.events + history_events(batch.sightings)
     erased = {event.user_id for event in events if isinstance(event.what, Erased)}
     in_flight: dict[str, bytes] = {}
     for event in events:

@@ -153,5 +153,5 @@ class PeopleWriter:
                 changes.command(
                     "SET", key, value, *(["PX", self._ttl_ms] if user in people.whole else ["XX", "KEEPTTL"])
                 )
-            elif user in people.erased:
+            elif user in people.erased or value is not None:
                 changes.command("DEL", key)

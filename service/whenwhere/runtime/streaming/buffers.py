@@ -6,7 +6,7 @@ from math import inf
 from operator import attrgetter
 from statistics import median_low
 
-from whenwhere.messages.inputs import CheckIn, replay_order
+from whenwhere.messages.inputs import CheckIn
 from whenwhere.runtime.storage.progress import Stretch
 
 time_of = attrgetter("time")
@@ -67,10 +67,10 @@ class Buffer:
             for run in self.runs:
                 own = rows[bisect_left(offsets, run.stretch.start) : bisect_left(offsets, run.stretch.end)]
                 if waiting := [row for row in own if row.time >= run.stretch.taken_before]:
-                    run.rows = sorted(run.rows + waiting, key=replay_order)
+                    run.rows = sorted(run.rows + waiting, key=time_of)
         if new := rows[known:]:
             stretch = Stretch(start=offsets[known], end=offsets[-1] + 1)
-            self.runs.append(Run(stretch, sorted(new, key=replay_order), now, was_last=self.drained))
+            self.runs.append(Run(stretch, sorted(new, key=time_of), now, was_last=self.drained))
 
     def drop_empty_runs(self) -> None:
         self.runs = [run for run in self.runs if run.rows or run.stretch.end > self.read]

@@ -2,7 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import msgspec
 import structlog
@@ -11,6 +13,7 @@ from whenwhere.detector.detector import TABLES, Detector
 from whenwhere.messages.batches import SHARDS, Batch, Event, by_shard
 from whenwhere.messages.outputs import Meeting
 from whenwhere.runtime.storage.keys import DETECT, PREDICT
+from whenwhere.runtime.storage.store import Fenced
 from whenwhere.runtime.streaming.agent import Agent, Due
 from whenwhere.runtime.streaming.pieces import Label, Piece, pieces_of, records_of
 from whenwhere.runtime.streaming.sender import MAX_BATCH_BYTES, Message, java_partition
@@ -68,8 +71,15 @@ class DetectorStage(Agent):
         if shard not in self._detectors:
             stored = {table: self.store.read_all(table, shard) for table in TABLES}
             self.lease.check()
-            self._detectors[shard] = Detector(self.context.settings, self._places, stored)
+            self._detectors[shard] = Detector(self.context.settings, self._places, stored, partial(self._read, shard))
         return self._detectors[shard]
+
+    def _read(self, shard: int, table: str, keys: Sequence[Any]) -> list[bytes | None]:
+        key, head = self.store.keys.table(table, shard), self.store.keys.head(DETECT, shard)
+        values, stored = self.store.run([("HMGET", key, *keys), ("GET", head)])
+        if stored != self.lease.held[shard]:
+            raise Fenced
+        return list(values)
 
     def _messages(self, meeting: Meeting) -> Iterator[Message]:
         """One message, unless its members are too many for Kafka to take in one."""

@@ -17,8 +17,11 @@ from whenwhere.intake.endings import ENDINGS_TABLE, Endings
 from whenwhere.intake.erasures import ERASURES_TABLE, Erasures
 from whenwhere.intake.friend_graph import TOO_MANY_FRIENDS, SentFriendship
 from whenwhere.intake.intake import Intake
+from whenwhere.intake.phones import PHONES_TABLE, Phones
 from whenwhere.messages.batches import SHARDS, Batch
-from whenwhere.messages.inputs import CheckIn, parse_check_in, parse_erasure, parse_friendship
+from whenwhere.messages.cells import TopicReader
+from whenwhere.messages.dialect import make_dialect
+from whenwhere.messages.inputs import CheckIn, parse_erasure
 from whenwhere.runtime.storage.keys import DETECT, INTAKE, PREDICT
 from whenwhere.runtime.storage.lease import Changes
 from whenwhere.runtime.storage.meta import first_offsets
@@ -52,6 +55,7 @@ class IntakeStage(Stage):
     def __init__(self, context: Context, arrivals: Arrivals) -> None:
         super().__init__(context)
         self._arrivals = arrivals
+        self._reader = TopicReader(make_dialect(context.settings))
         self._inputs: Inputs | None = None
         self._stored_offsets: dict[tuple[str, int], int] = {}
         self._busy, self._last_size = False, 0
@@ -63,9 +67,9 @@ class IntakeStage(Stage):
         erased = await asyncio.to_thread(store.read_all, ERASURES_TABLE)
         self._erasures = Erasures(await asyncio.to_thread(context.check_state), erased)
         endings = Endings(await asyncio.to_thread(store.read_all, ENDINGS_TABLE))
-        self._intake = Intake(
-            context.settings, context.places.reading(self._read), self._read, progress.state, endings, SHARDS
-        )
+        phones = Phones(context.settings, await asyncio.to_thread(store.read_all, PHONES_TABLE))
+        places = context.places.reading(self._read)
+        self._intake = Intake(context.settings, places, self._read, progress.state, endings, phones, SHARDS)
         first = await asyncio.to_thread(first_offsets, store.redis, store.keys)
         progress.partitions = progress.partitions or {stage: len(first[stage]) for stage in (DETECT, PREDICT)}
         await asyncio.to_thread(self.lease.check)
@@ -212,7 +216,8 @@ class IntakeStage(Stage):
         due = self._release(inputs, now)
         screen.counts["check_ins"], offsets = len(due), self._offsets(inputs)
         parts = self._intake.next_batch(due, self._now_if_caught_up(inputs))
-        if not parts and not screen.rejections and offsets == progress.offsets:
+        screen.counts["vague_check_ins"] = self._intake.vague
+        if not (parts or due) and not screen.rejections and offsets == progress.offsets:
             return None
         label = Label(self.lease.heads[0].batch + bool(parts), int(now * 1000), len(parts), progress.partitions)
         progress.offsets, progress.held, progress.marks = offsets, self._merge.held, inputs.marks
@@ -259,7 +264,7 @@ class IntakeStage(Stage):
 
     def _befriend(self, screen: Screen, records: list[ConsumerRecord]) -> int:
         records, friendships = screen.passed(
-            records, parse_friendship, lambda row: ((row.user_id, row.friend_id), row.time)
+            records, self._reader.friendship, lambda row: ((row.user_id, row.friend_id), row.time)
         )
         changes = [
             SentFriendship(row, record.timestamp / 1000, record.offset)
@@ -272,9 +277,7 @@ class IntakeStage(Stage):
 
     def _buffer(self, screen: Screen, records: list[ConsumerRecord], buffer: Buffer, now: float) -> None:
         latest_s = now + self.context.settings.future_s
-        records, rows = screen.passed(
-            records, lambda raw: parse_check_in(raw, latest_s), lambda row: ((row.user_id,), row.time)
-        )
+        records, rows = screen.passed(records, self._reader.check_ins(latest_s), lambda row: ((row.user_id,), row.time))
         buffer.add(rows, [record.offset for record in records], now)
 
 

@@ -12,7 +12,7 @@ from itertools import chain
 from math import inf, nextafter
 from statistics import median_low
 
-from whenwhere.messages.inputs import CheckIn, replay_order
+from whenwhere.messages.inputs import CheckIn
 from whenwhere.runtime.storage.progress import Stretch
 from whenwhere.runtime.streaming.arrivals import Arrivals
 from whenwhere.runtime.streaming.buffers import Buffer, Run
@@ -83,7 +83,7 @@ class Merge:
             is_held_up = run.rows and run.rows[0].time < most
             run.held_up_since = min(run.held_up_since, now) if is_held_up else inf
         self._tidy()
-        return sorted(due, key=replay_order)
+        return sorted(due)
 
     def _runs(self) -> list[Run]:
         return [run for run in chain([self._held], *(one.runs for one in self.buffers.values())) if run.rows]
@@ -111,7 +111,7 @@ class Merge:
         for buffer in self.buffers.values():
             for run in buffer.runs:
                 if buffer.read - run.stretch.end > 2 * BUFFERED_ROWS and len(self.held) + len(run.rows) <= MAX_HELD:
-                    self._held.rows, run.rows = sorted(self.held + run.rows, key=replay_order), []
+                    self._held.rows, run.rows = sorted(self.held + run.rows), []
             buffer.drop_empty_runs()
 
 

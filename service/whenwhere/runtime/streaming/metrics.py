@@ -22,6 +22,7 @@ _LOG_ERROR = Counter("whenwhere_abs_log_error", "Sum of |ln(forecast gap / actua
 _BY_COUNT = {
     "check_ins": Counter("whenwhere_check_ins", "Valid check-ins taken in."),
     "late_check_ins": Counter("whenwhere_late_check_ins", "Check-ins too late to make a meeting."),
+    "vague_check_ins": Counter("whenwhere_vague_check_ins", "Positions not used, for their poor accuracy."),
     "friendships": Counter("whenwhere_friendships", "Friendship messages applied."),
     "erasures": Counter("whenwhere_erasures", "Erasures applied."),
     "meetings": Counter("whenwhere_meetings", "Meetings started."),

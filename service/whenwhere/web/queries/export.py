@@ -1,18 +1,22 @@
 """Everything stored about a person, for their right of access. It holds no position but their own and places'."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from whenwhere.detector.clustering import decode_meeting
-from whenwhere.detector.detector import MEETINGS_TABLE, STAYS_TABLE
-from whenwhere.detector.stays import decode_stay
+from whenwhere.detector.finder import MEETINGS_TABLE, STAYS_TABLE
+from whenwhere.detector.past import SEGMENTS_TABLE, Past
+from whenwhere.detector.register import decode_meeting
+from whenwhere.detector.stays import StayBlock
 from whenwhere.errors import UserError
 from whenwhere.forecast.company.ties import strength
-from whenwhere.forecast.history import MEETING
+from whenwhere.forecast.history import MEETING, PHONE
 from whenwhere.intake.erasures import ERASURES_TABLE, Erasures
 from whenwhere.intake.friend_graph import FriendGraph
+from whenwhere.intake.phones import PHONES_TABLE, positions_in
 from whenwhere.messages.batches import SHARDS
 from whenwhere.messages.outputs import iso
 from whenwhere.places.keys import centre
@@ -54,7 +58,13 @@ def _history(store: Store, user: str) -> dict[str, Any]:
     def described(record: np.void) -> dict[str, Any]:
         lat, lon = centre(place := int(record["place"]))
         venue = venues.id(place) or None
-        return {"time": iso(int(record["time"])), "lat": round(lat, 5), "lon": round(lon, 5), "venue_id": venue}
+        return {
+            "time": iso(int(record["time"])),
+            "lat": round(lat, 5),
+            "lon": round(lon, 5),
+            "venue_id": venue,
+            "by_phone": bool(record["flags"] & PHONE),
+        }
 
     is_meeting = records["flags"] & MEETING != 0
     return {
@@ -83,8 +93,12 @@ def _friendships(store: Store, user: str) -> list[dict[str, Any]]:
     ]
 
 
+def _read(store: Store, shard: int, table: str, keys: Sequence[Any]) -> Any:
+    return store.redis.hmget(store.keys.table(table, shard), keys)
+
+
 def _in_progress(store: Store, user: str) -> dict[str, Any]:
-    """The detectors keep exact positions for the last few hours."""
+    """The detectors keep exact positions for as long as a late upload can meet them."""
 
     def values(table: str) -> list[bytes]:
         return [
@@ -94,10 +108,13 @@ def _in_progress(store: Store, user: str) -> dict[str, Any]:
             if user.encode() in value
         ]
 
-    stays = map(decode_stay, values(STAYS_TABLE))
+    pasts = (Past(partial(_read, store, shard), store.read_all(SEGMENTS_TABLE, shard)) for shard in range(SHARDS))
+    blocks = [StayBlock.of(values(STAYS_TABLE)), *(block for past in pasts for block in past.take({user}))]
+    stays, [phone] = [stay for block in blocks for stay in block.stays()], store.read(PHONES_TABLE, [user])
     meetings = map(decode_meeting, values(MEETINGS_TABLE))
     positions = [(stay.seen, stay.lat, stay.lon, stay.area) for stay in stays if stay.user == user]
     positions += [(one.time, one.lat, one.lon, one.area) for one in Progress.load(store).held if one.user_id == user]
+    positions += [(time, lat, lon, "") for time, lat, lon in positions_in(phone or b"")]
     return {
         "recent_positions": [
             {"time": iso(time), "lat": lat, "lon": lon, "area": area or None}

@@ -5,10 +5,10 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from whenwhere.detector.clustering import decode_meeting
-from whenwhere.detector.detector import MEETINGS_TABLE, STAYS_TABLE
+from whenwhere.detector.finder import MEETINGS_TABLE, STAYS_TABLE
 from whenwhere.detector.meeting import OpenMeeting
-from whenwhere.detector.stays import decode_stay
+from whenwhere.detector.register import decode_meeting
+from whenwhere.detector.stays import StayBlock
 from whenwhere.messages.outputs import Member, iso
 from whenwhere.places.scheme import Place, Places
 from whenwhere.runtime.storage.paging import read_page
@@ -32,6 +32,7 @@ class MeetingNow(TypedDict):
     """Unless someone checks in before."""
     place_id: str
     name: str | None
+    category: str | None
     members: list[Member]
 
 
@@ -57,7 +58,7 @@ class LatestCheckIns(_Page):
 
 def open_meetings(store: Store, places: Places, now: float, size: int, cursor: str | None) -> OpenMeetings:
     page = read_page(store, MEETINGS_TABLE, size, cursor)
-    meetings = [meeting for meeting in map(decode_meeting, page.values) if meeting.end >= now]
+    meetings = [meeting for meeting in map(decode_meeting, page.values) if meeting.closes >= now]
     described = places.describe_all([meeting.place for meeting in meetings])
     features = [
         feature(meeting.lat, meeting.lon, _meeting(meeting, place))
@@ -68,7 +69,7 @@ def open_meetings(store: Store, places: Places, now: float, size: int, cursor: s
 
 def latest_check_ins(store: Store, size: int, cursor: str | None) -> LatestCheckIns:
     page = read_page(store, STAYS_TABLE, size, cursor)
-    latest = (stay for stay in map(decode_stay, page.values) if stay.left == inf)
+    latest = (stay for stay in StayBlock.of(page.values).stays() if stay.left == inf)
     features = [feature(stay.lat, stay.lon, LatestCheckIn(user_id=stay.user, time=iso(stay.seen))) for stay in latest]
     return {"type": "FeatureCollection", "features": features, "held": page.total, "next": page.next}
 
@@ -77,9 +78,10 @@ def _meeting(meeting: OpenMeeting, place: Place) -> MeetingNow:
     return {
         "meeting_id": meeting.id,
         "start": iso(meeting.start),
-        "last_check_in": iso(meeting.latest),
-        "closes": iso(round(meeting.end, 3)),
+        "last_check_in": iso(max(meeting.latest, meeting.together)),
+        "closes": iso(round(meeting.closes, 3)),
         "place_id": place.place_id,
-        "name": place.name,
+        "name": (meeting.venue and meeting.venue.name) or place.name,
+        "category": (meeting.venue and meeting.venue.category) or None,
         "members": meeting.listed(meeting.members),
     }

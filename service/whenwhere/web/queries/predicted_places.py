@@ -16,6 +16,7 @@ class PredictedPlace(TypedDict):
     """From 1."""
     place_id: str
     name: str | None
+    category: str | None
     probability: float
     reason: Reason
 
@@ -39,6 +40,7 @@ def predicted_places(store: Store, user: str) -> PredictedPlaces:
                 rank=rank,
                 place_id=place["place_id"],
                 name=place["name"],
+                category=place["category"],
                 probability=place["probability"],
                 reason=place["reason"],
             ),

@@ -9,19 +9,23 @@ from functools import cached_property, lru_cache, partial
 from dateutil import parser
 
 from whenwhere.errors import InvalidMessage, UserError
-from whenwhere.offline.files.dialect import DateOrder, Dialect
-from whenwhere.offline.files.values import Unsettled, is_blank
+from whenwhere.messages.dialect import PLAIN, Dialect
+from whenwhere.messages.values import ROUNDED, Unsettled, is_blank
+from whenwhere.settings import DateOrder
 
 _CLOCK = re.compile(r"(?<![\d:+])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?:\s*([ap])\.?m\b\.?)?", re.IGNORECASE)
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
-_NUMBER = re.compile(r"\d+([.,]\d*)?(e\+?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"-?\d+([.,]\d*)?(e\+?\d+)?", re.IGNORECASE)
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[T ]?(\d{4}|\d{6})(Z|[+-]\d{4})?)?")
 _YEAR_FIRST = re.compile(r"(\d{4})\D\D?(\d\d?)\D\D?(\d\d?)")
 _MONTH_NAME = re.compile("|".join(names[0] for names in parser.parserinfo.MONTHS), re.IGNORECASE)
-_ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+\d+")
 _SPREADSHEET_DAYS = re.compile(r"[3-6]\d{4}([.,]\d+)?")
 # dateutil reads GMT+2 as POSIX does, two hours west; JavaScript and people mean east.
 _OFFSET_LABELS = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|(?<=\d{4}) \(.*\)$|(?<=\d{4}) [A-Z]{3,4}$|\[.*\]$")
+
+EARLIEST_S = 347_155_200.0
+"""1981. A clock that was never set reads 1970, or 1980 in a GPS receiver, as does an epoch divided twice."""
+LATEST_S = 4_102_444_800.0  # the year 2100
 
 _log = logging.getLogger(__name__)
 
@@ -37,15 +41,21 @@ def joined(day: object, time: object) -> object:
 
 
 class TimeReader:
-    """Reads one table's times. `column` gives them all, should the order of day and month need settling."""
+    """Reads one source's times. `column` gives all of a table's, should the order of day and month need settling."""
 
-    def __init__(self, dialect: Dialect, column: Callable[[], Iterable[object]], need_clock: bool) -> None:
-        self._dialect, self._column, self._need_clock = dialect, column, need_clock
+    def __init__(self, dialect: Dialect, column: Callable[[], Iterable[object]] = tuple) -> None:
+        self._dialect, self._column = dialect, column
         # dateutil is slow, so it sees each day once and not each row.
         self._midnight = lru_cache(1 << 16)(self._parse_day)
 
-    def read(self, cell: object, utc: bool) -> object:
-        """An aware datetime, an epoch number, or None for a blank."""
+    def read(self, cell: object, utc: bool = False, need_clock: bool = True) -> float | None:
+        """Epoch seconds, to the microsecond, or None for a blank.
+
+        >>> {PLAIN_TIMES.read(cell) for cell in ("2024-05-17 18:30:00+00", 1715970600000000.0, "17 May 2024 6:30 pm Z")}
+        {1715970600.0}
+        """
+        if type(cell) is float and cell >= EARLIEST_S:
+            return _epoch(cell)
         text = str(cell)
         # fromisoformat skips an AM or PM that stands between a fraction and an offset.
         if text[10:14:3] in ("T:", " :") and "M" not in text and "m" not in text:
@@ -54,36 +64,37 @@ class TimeReader:
             except ValueError:
                 pass
             else:
-                return time if time.tzinfo else self._localise(time, utc)
+                return (time if time.tzinfo else self._localise(time, utc)).timestamp()
         if is_blank(cell):
             return None
-        text = text.strip()
+        text = text.strip().removesuffix(".0")
         if compact := _COMPACT.fullmatch(text):
             *day, clock, offset = compact.groups("")
             text = f"{'-'.join(day)} {':'.join(re.findall('..', clock))}{offset}"
         try:
-            spelled = self._number(text) if _NUMBER.fullmatch(text) else self._spelled(text)
+            found = self._number(text, need_clock) if _NUMBER.fullmatch(text) else self._spelled(text, need_clock)
         except (ValueError, ArithmeticError) as error:
             if isinstance(error, InvalidMessage):
                 raise
             raise InvalidMessage("time", "time: is not a date and time such as 2024-05-17T18:30Z") from None
-        return self._localise(spelled, utc) if isinstance(spelled, datetime) and not spelled.tzinfo else spelled
+        if isinstance(found, datetime):
+            return (found if found.tzinfo else self._localise(found, utc)).timestamp()
+        return found
 
-    def _number(self, text: str) -> datetime | float:
-        if _ROUNDED.fullmatch(text):
+    def _number(self, text: str, need_clock: bool) -> datetime | float:
+        if ROUNDED.fullmatch(text):
             raise InvalidMessage("time", "time: a spreadsheet has rounded it; export it with all its digits")
         number = float(text.replace(",", "."))
         if _SPREADSHEET_DAYS.fullmatch(text):
             time = datetime(1899, 12, 30) + timedelta(seconds=round(number * 86_400))  # noqa: DTZ001
-            return self._spelled(str(time.date())) if text.isdigit() else time
-        # Messages take seconds and milliseconds; data frames also count in micro- and nanoseconds.
-        return number / 1e9 if number > 1e17 else number / 1e6 if number > 1e14 else number
+            return self._spelled(str(time.date()), need_clock) if text.isdigit() else time
+        return _epoch(number)
 
-    def _spelled(self, text: str) -> datetime:
+    def _spelled(self, text: str, need_clock: bool) -> datetime:
         clock = _CLOCK.search(text, endpos=100)
         if not clock:
             day = self._midnight(f"{text} 00:00:00")
-            if self._need_clock:
+            if need_clock:
                 raise InvalidMessage("time", "time: has no time of day")
             return day
         hours, minutes, seconds, half = clock.groups("")
@@ -147,3 +158,14 @@ def _zone(name: str | None, offset_s: int | None) -> tzinfo | None:
     if name and offset_s is None:
         raise InvalidMessage("time", "time: zone abbreviations are ambiguous; write an offset such as -05:00")
     return None if offset_s is None else timezone(timedelta(seconds=offset_s))
+
+
+def _epoch(number: float) -> float:
+    """Since 1981 no two of the usual units have given the same numbers."""
+    if not -LATEST_S * 1e3 < number < LATEST_S * 1e9:
+        raise InvalidMessage("time", "time: is no epoch in seconds, milli-, micro- or nanoseconds")
+    micros = 1e6 if abs(number) < 2e10 else 1e3 if number < 2e13 else 1 if number < 2e16 else 1e-3
+    return round(number * micros) / 1e6
+
+
+PLAIN_TIMES = TimeReader(PLAIN)
