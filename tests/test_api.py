@@ -3,12 +3,14 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 from msgspec.structs import astuple
 
-from whenwhere import Engine, UserError
+from tests.support.equality import simulated
+from whenwhere import Engine, EngineSettings, UserError, evaluate, fit
 from whenwhere.cli import main
 from whenwhere.offline.simulation.world import World
 
@@ -81,3 +83,33 @@ def test_nothing_is_fed_after_the_end():
     assert engine.feed([]) == engine.finish() == ([], [], [])
     with pytest.raises(UserError, match="finished"):
         engine.feed(visit("a", 1.3e9))
+
+
+@pytest.fixture(scope="module")
+def frames():
+    check_ins, friendships = simulated(people=40, days=21)
+    return (
+        pd.DataFrame([astuple(one)[:4] for one in check_ins], columns=["time", "user", "lat", "lon"]),
+        pd.DataFrame([pair[:2] for pair in friendships], columns=["a", "b"]),
+    )
+
+
+@pytest.mark.parametrize("model", ["adaptive", "paper"])
+def test_the_rows_of_an_evaluation_give_its_metrics_for_the_chosen_model_and_length_of_list(frames, model):
+    metrics, forecasts = evaluate(*frames, EngineSettings(model=model, top_places=2))
+    scored = pd.DataFrame(forecasts).query("is_scored")
+    error = np.log(scored.forecast_gap_h / scored.actual_gap_h).abs().mean()
+    assert (metrics["model"], scored.actual_place_rank.max()) == (model, 2)
+    assert error == pytest.approx(metrics["scores"]["log_error"][model]["value"])
+    assert scored.actual_place_rank.notna().mean() == pytest.approx(metrics["scores"]["accuracy_at_20"][model]["value"])
+
+
+def test_fitted_weights_are_a_starting_point_and_read_nothing_past_until(frames, tmp_path):
+    visits, friends = frames
+    until = visits.time.median()
+    weights = fit(visits, friends, until=until)
+    assert weights.when == fit(visits[visits.time < until], friends).when
+    weights.save(tmp_path / "weights.json")
+    engine = Engine(EngineSettings(weights=tmp_path / "weights.json"))
+    engine.befriend(friends)
+    assert engine.feed(visits).predictions[0]["weights"] == weights.version

@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Engine", "EngineSettings", "Result", "UserError"]
+__all__ = ["Engine", "EngineSettings", "Evaluation", "Result", "UserError", "evaluate", "fit"]
 
 if TYPE_CHECKING:
-    from whenwhere.api import Engine, Result
+    from whenwhere.api import Engine, Evaluation, Result, evaluate, fit
     from whenwhere.errors import UserError
     from whenwhere.settings import EngineSettings
 else:
-    _MODULES = {"Engine": "api", "EngineSettings": "settings", "Result": "api", "UserError": "errors"}
+    _MODULES = dict.fromkeys(__all__, "api") | {"EngineSettings": "settings", "UserError": "errors"}
 
     def __getattr__(name):
         # The engine takes about a second to load, which `whenwhere --help` should not pay.

@@ -3,13 +3,18 @@
 import logging
 import time
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from whenwhere.errors import UserError
-from whenwhere.messages.dialect import make_dialect
-from whenwhere.messages.inputs import Friendship
-from whenwhere.messages.outputs import Meeting, Predictability, Prediction, Rejection
+import msgspec
+
+from whenwhere.errors import InvalidMessage, UserError
+from whenwhere.forecast.weights import Weights
+from whenwhere.messages.dialect import Dialect, make_dialect
+from whenwhere.messages.inputs import CheckIn, Friendship
+from whenwhere.messages.outputs import Meeting, Predictability, Prediction, Rejection, WindowForecast
+from whenwhere.messages.times import EARLIEST_S, LATEST_S, TimeReader
 from whenwhere.offline.files.check_ins import read_check_ins
 from whenwhere.offline.files.doubts import doubt_ids
 from whenwhere.offline.files.formats import Data
@@ -18,6 +23,9 @@ from whenwhere.offline.files.records import Reporter
 from whenwhere.offline.replay import Replay
 from whenwhere.offline.run import BATCH
 from whenwhere.settings import DateOrder, EngineSettings, InputSettings
+
+_log = logging.getLogger("whenwhere")
+Time: TypeAlias = str | float | datetime
 
 
 class Result(NamedTuple):
@@ -58,7 +66,7 @@ class Engine:
         }
         inputs = self._settings.model_copy(update={name: value for name, value in given.items() if value})
         self._dialect = make_dialect(inputs, encoding)
-        self._reporter = Reporter(warn=cache(logging.getLogger("whenwhere").warning))
+        self._reporter = Reporter(warn=cache(_log.warning))
         self._friendships: list[Friendship] = []
         self._replay = Replay(self._settings)
         self._finished = False
@@ -96,6 +104,15 @@ class Engine:
         output = self._replay.finish(time.time())
         return Result(output.meetings, output.predictions, [])
 
+    def forecast(self, user_id: str, start: Time, end: Time, friend_id: str | None = None) -> WindowForecast:
+        """The chance of meeting anyone, or that friend, in a window; and if they do, where and with whom.
+
+        It is as of the latest record that was fed. Times are spelt as in files.
+        """
+        friend = None if friend_id is None else str(friend_id)
+        window = (_seconds(moment, self._dialect) for moment in (start, end))
+        return self._replay.answerer().ask(str(user_id), friend, next(window), next(window), self._replay.reached)
+
     def predictability(self) -> dict[str, Predictability]:
         """The entropies and accuracies, as of now, of everyone who has checked in."""
         return dict(self._replay.people())
@@ -106,3 +123,80 @@ class Engine:
             for doubt in doubt_ids(seen, self._friendships):
                 self._reporter.warn(doubt)
             self._friendships = []
+
+
+class Evaluation(NamedTuple):
+    metrics: dict[str, Any]
+    """As in the command's metrics.json."""
+    forecasts: list[dict[str, Any]]
+    """A row for each forecast made at a meeting, with its outcome."""
+
+    def __repr__(self) -> str:
+        return f"<Evaluation: {len(self.forecasts):,} forecasts>"
+
+
+def evaluate(
+    check_ins: Data,
+    friendships: Data,
+    settings: EngineSettings | None = None,
+    *,
+    since: Time | None = None,
+    encoding: str = "utf-8",
+) -> Evaluation:
+    """What `whenwhere evaluate` does, without the page."""
+    from whenwhere.offline.evaluation.evaluate import all_metrics, forecast_rows, record
+
+    dialect = make_dialect(settings := settings or EngineSettings(), encoding)
+    rows, pairs = _read(check_ins, friendships, dialect, settings)
+    recording = record(settings, rows, pairs)
+    metrics = all_metrics(recording, pairs, None if since is None else _seconds(since, dialect))
+    return Evaluation(msgspec.json.decode(msgspec.json.encode(metrics)), forecast_rows(recording, metrics["since"]))
+
+
+def fit(
+    check_ins: Data,
+    friendships: Data,
+    settings: EngineSettings | None = None,
+    *,
+    until: Time | None = None,
+    encoding: str = "utf-8",
+) -> Weights:
+    """What `whenwhere fit` does. `save` writes the result, for the setting `weights`."""
+    from whenwhere.offline.fitting.fit import fit
+
+    dialect = make_dialect(settings := settings or EngineSettings(), encoding)
+    fitted = fit(
+        *_read(check_ins, friendships, dialect, settings), settings, None if until is None else _seconds(until, dialect)
+    )
+    for warning in fitted.warnings:
+        _log.warning(warning)
+    return fitted.weights
+
+
+def _read(
+    check_ins: Data, friendships: Data, dialect: Dialect, settings: EngineSettings
+) -> tuple[list[CheckIn], list[Friendship]]:
+    rows, pairs = (
+        read_check_ins(check_ins, dialect, time.time() + settings.future_s),
+        read_friendships(friendships, dialect),
+    )
+    if rejections := rows.rejections + pairs.rejections:
+        first = rejections[0]
+        _log.warning(
+            "%d rows were left out, first line %d: %s", len(rejections), first["source"]["line"], first["reason"]
+        )
+    if not rows.accepted:
+        raise UserError("there is no usable check-in")
+    for doubt in doubt_ids({one.user_id for one in rows.accepted}, pairs.accepted):
+        _log.warning(doubt)
+    return rows.accepted, pairs.accepted
+
+
+def _seconds(moment: Time, dialect: Dialect) -> float:
+    try:
+        seconds = TimeReader(dialect).read(moment)
+    except InvalidMessage as error:
+        raise UserError(str(error)) from None
+    if seconds is None or not EARLIEST_S <= seconds <= LATEST_S:
+        raise UserError("a time must lie between the years 1981 and 2100")
+    return seconds

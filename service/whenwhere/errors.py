@@ -11,3 +11,8 @@ class InvalidMessage(ValueError):
     def __init__(self, cause: str, reason: str, field: str = "") -> None:
         super().__init__(f"{field}: {reason}" if field else reason)
         self.cause, self.reason, self.field = cause, reason, field
+
+
+class UnknownPerson(UserError):
+    def __init__(self) -> None:
+        super().__init__("Nothing is stored under that id. They have not checked in, or were erased, or expired.")

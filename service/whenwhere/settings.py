@@ -87,7 +87,9 @@ class ModelSettings(Settings):
     model: Literal["adaptive", "paper"] = "adaptive"
     """The forecasting model: "adaptive", or "paper" for the published one."""
     weights: FilePath | None = None
-    """A file written by `whenwhere fit`, in place of the shipped weights."""
+    """A file written by `whenwhere fit`, to start from in place of the shipped weights."""
+    frozen_weights: bool = False
+    """Keep to the starting weights, and learn nothing from the stream."""
     top_places: int = Field(default=20, ge=1, le=100)
     """Places in each prediction."""
     min_visitors: int = Field(default=5, ge=1, le=16)
@@ -100,6 +102,10 @@ class ModelSettings(Settings):
     """The paper model's weight of habit against friends."""
     paper_half_life_s: float = Field(default=7 * 86400, ge=1)
     """In the paper model, a friend's check-in halves in weight in this time."""
+
+    @property
+    def learns(self) -> bool:
+        return self.model == "adaptive" and not self.frozen_weights
 
 
 class EngineSettings(ModelSettings, PlaceSettings, MeetingSettings, InputSettings):

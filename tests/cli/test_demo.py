@@ -93,7 +93,7 @@ def test_files_are_played_whole_with_the_settings_given(tmp_path):
         + "".join(f"{t:.0f},{user},{lat},{lon}\n" for t, user, lat, lon, *_ in map(astuple, check_ins))
     )
     replay.befriend(friendships)
-    predictions = len(replay.feed(check_ins).predictions)
+    predictions = sum(one["cause"] == "meeting" for one in replay.feed(check_ins).predictions)
     with demo(tmp_path / "c.csv", "--friends", tmp_path / "f.csv", "--rate", 5000, "--reach-m", 15) as process:
         shown = read_until(process, f" {predictions} predictions")
         process.terminate()

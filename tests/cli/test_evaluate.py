@@ -41,7 +41,7 @@ def test_it_reports_as_much_as_the_data_allows(evaluate, tmp_path, pairs, days, 
     assert metrics["without_next_meeting"] == 2 * pairs
     assert metrics["scores"]["companion_present"]["adaptive"]["value"] == 1
     page = (tmp_path / "out" / "report.html").read_text()
-    assert page.count("<img") == figures
+    assert page.count("<img") == figures + 1
     assert "&lt;b&gt;.csv" in page
     assert "too little data" in page
     assert ">nan" not in page

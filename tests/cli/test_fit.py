@@ -51,7 +51,8 @@ def test_predictions_made_with_the_fitted_file_name_its_version(files, tmp_path)
 
     assert whenwhere("run", *files(8), "--weights", out, "--out", tmp_path).exit_code == 0
     lines = (tmp_path / "predictions.jsonl").read_text().splitlines()
-    assert {json.loads(line)["weights"] for line in lines} == {fitted.version}
+    versions = [json.loads(line)["weights"] for line in lines]
+    assert versions[0] == fitted.version != versions[-1]
 
 
 def test_nothing_after_until_has_any_effect(files, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from tests.support.programs import run_program
 from tests.support.servers import CLUSTER_ID, HOST, KAFKA_POM, Kafka, Redis, free_port, kafka_tool
 from tests.support.service import Service
+from whenwhere.messages.inputs import CheckIn
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +79,7 @@ def test_the_host_gets_predictions_and_the_state_outlives_redis(services, tmp_pa
             redis=variables["WHENWHERE_REDIS"].replace("redis:6379", f"{HOST}:{redis.port}"),
         ).wait_ready()
         now = time.time()
-        service.pour([(now - 7200, "ann", 48.2, 16.4), (now - 7100, "bob", 48.2, 16.4)], [("ann", "bob")])
+        service.pour([CheckIn(now - 7200, "ann", 48.2, 16.4), CheckIn(now - 7100, "bob", 48.2, 16.4)], [("ann", "bob")])
         service.wait_done()
         assert {prediction["user_id"] for prediction in service.messages("predictions")} == {"ann", "bob"}
 

@@ -206,7 +206,7 @@ def test_topics_are_created_with_their_stated_retention_and_publish_stamps_the_p
 
 def _write(path, rows):
     with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
+        writer = csv.DictWriter(file, list({name: None for row in rows for name in row}))
         writer.writeheader()
         writer.writerows(rows)
     return path

@@ -52,7 +52,7 @@ def situations(settings):
 
 
 def plain(forecast):
-    return [part.tolist() if isinstance(part, np.ndarray) else part for part in forecast]
+    return [part.tolist() if isinstance(part, np.ndarray) else part for part in forecast._replace(trials=None)]
 
 
 def test_a_forecast_is_well_formed(model, situations):

@@ -49,7 +49,7 @@ def test_a_weight_that_a_file_lacks_is_zero(tmp_path):
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        (lambda content: content.update(format=2, where=[]), "another release"),
+        (lambda content: content.update(format=3, where=[]), "another release"),
         (lambda content: content.pop("format"), "format: Field required"),
         (lambda content: content["where"].pop("later"), "where.later: Field required"),
         (lambda content: content["when"]["usual"].update(nihgt=1), "unknown features: nihgt"),

@@ -72,7 +72,7 @@ def test_real_outputs_are_valid(model):
     ]
     meetings, predictions, rejections = engine.feed([*visits, CHECK_IN | {"lat": 91}])
     assert {meeting["status"] for meeting in meetings} == {"started", "joined", "ended"}
-    assert (len(predictions), len(rejections)) == (96, 1)
+    assert (sum(one["cause"] == "meeting" for one in predictions), len(rejections)) == (96, 1)
     for topic, messages in {"meetings": meetings, "predictions": predictions, "rejected": rejections}.items():
         for message in messages:
             VALIDATORS[topic].validate(json.loads(json.dumps(message, allow_nan=False)))

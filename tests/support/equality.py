@@ -38,7 +38,8 @@ class Expected:
     def __init__(self, check_ins, friendships, then=(), **settings):
         replay = Replay(EngineSettings(**settings))
         replay.befriend(friendships)
-        self.meetings, self.predictions = msgspec.to_builtins(replay.feed([*sorted(set(check_ins)), *then]))
+        output = replay.feed([*sorted(set(check_ins)), *then])
+        self.meetings, self.predictions = msgspec.to_builtins(output.meetings), output.predictions
         self.filters = {
             user: json.loads(msgspec.json.encode(person.filter))
             for user, person in replay.state.persons.items()

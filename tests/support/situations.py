@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from whenwhere.forecast.history import RECORD, meeting_record, tidy
+from whenwhere.forecast.history import MEETING, RECORD, meeting_record, tidy
 from whenwhere.forecast.model import MIN_GAP_H, Situation
+from whenwhere.forecast.routines import NO_ROUTINES
 from whenwhere.places.hotspots import HOTSPOT
 
 MONDAY_S = datetime(2024, 1, 1, tzinfo=UTC).timestamp()
@@ -26,6 +27,8 @@ def situation(log, at, gap_h=None, zone=UTC, friends=None, hotspots=()):
     history = tidy(log, 1000)
     return Situation(
         user_id="me",
+        seq=int((history["flags"] & MEETING).sum()),
+        routines=NO_ROUTINES,
         at=at,
         gap_h=gap_h,
         meeting_place=int(history[-1]["place"]),
@@ -38,7 +41,7 @@ def situation(log, at, gap_h=None, zone=UTC, friends=None, hotspots=()):
         companions={},
         friend_count=5,
         friends=friends or {},
-        hotspots=np.array([(place, int(at), 1.0) for place in hotspots], HOTSPOT),
+        hotspots=np.array([(place, int(at), 1.0, 0) for place in hotspots], HOTSPOT),
         withdrawn_among=lambda places: [],
     )
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from structlog.testing import capture_logs
 
+from tests.support import town
 from tests.support.web import web_server
 from whenwhere.errors import UserError
 from whenwhere.web import endpoints
@@ -18,7 +19,11 @@ BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
 
 def statuses(server, paths, headers=None):
-    return {server.ask(path, headers, **({"user_id": "ann"} if "person" in path else {})).status for path in paths}
+    def query(path):
+        window = {"from": town.END, "to": town.END + 60} if "forecast" in path else {}
+        return {"user_id": "ann"} | window if window or "person" in path else {}
+
+    return {server.ask(path, headers, **query(path)).status for path in paths}
 
 
 @pytest.mark.parametrize("token", [None, ""])

@@ -13,12 +13,13 @@ import h3
 import jsonschema
 import openapi_spec_validator
 import pytest
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from tests.support import town
 from tests.support.servers import free_port
 from tests.support.service import COMMAND, Service
 from tests.support.web import web_server
+from whenwhere import Engine
 from whenwhere.messages.outputs import iso
 from whenwhere.web import endpoints
 
@@ -119,11 +120,12 @@ def test_status_counts_unread_messages_as_lag(kafka, redis_server, tmp_path):
 def test_every_answer_fits_the_valid_description(worker):
     description = worker.get("/api/openapi.json")
     openapi_spec_validator.validate(description)
-    assert len(description["paths"]) == 6
+    assert len(description["paths"]) == 7
     for path, item in description["paths"].items():
         names = {parameter["name"] for parameter in item["get"]["parameters"]}
         for user in "ann", "loner", "nobody", "":
-            query = {name: value for name, value in [("user_id", user), ("now", "stream")] if name in names}
+            given = {"user_id": user, "now": "stream", "from": town.END, "to": town.END + 86_400}
+            query = {name: value for name, value in given.items() if name in names}
             answer = worker.ask(path, **query)
             content = item["get"]["responses"][str(answer.status)]["content"][answer.headers.get_content_type()]
             jsonschema.validate(answer.json, content["schema"] | {"components": description["components"]})
@@ -154,8 +156,12 @@ def test_a_bad_question_is_told_its_cause(worker, path, query, status, cause):
 
 def test_the_manuals_examples_work(worker, pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "api.md").read_text()
-    examples = re.findall(r"^curl 'http://127.0.0.1:6066(\S+)\?(\S+)'", manual.replace("=42", "=ann"), re.M)
-    assert [worker.ask(path, **dict(parse_qsl(query))).status for path, query in examples] == [200] * 3
+    examples = re.findall(
+        r"^curl 'http://127.0.0.1:6066(\S+)\?(\S+)'",
+        manual.replace("=42", "=ann").replace("=2027-06", "=2024-06"),
+        re.M,
+    )
+    assert [worker.ask(path, **dict(parse_qsl(query))).status for path, query in examples] == [200] * 4
     assert all(f"`{path}`" in manual for path in worker.get("/api/openapi.json")["paths"])
 
 
@@ -220,3 +226,30 @@ def test_inspect_fails_in_one_line(service, user, cause):
     [line] = result.stderr.splitlines()
     assert result.returncode == 1
     assert cause in line
+
+
+@pytest.mark.parametrize(
+    ("user", "friend"), [("ann", None), ("ann", "bob"), ("ann", "7"), ("7", None), ("loner", None)]
+)
+def test_a_window_is_answered_as_the_engine_answers_it(worker, user, friend):
+    engine, window = Engine(), (town.at(town.DAYS + 1, 12), town.at(town.DAYS + 1, 14))
+    engine.befriend([{"user_id": one.user_id, "friend_id": one.friend_id} for one in town.friendships()])
+    engine.feed([dict(zip(("time", "user_id", "lat", "lon"), astuple(one), strict=False)) for one in town.check_ins()])
+    query = {"user_id": user, "from": iso(window[0]), "to": window[1]} | ({"friend_id": friend} if friend else {})
+    answer = worker.get("/api/forecast", **query)
+    assert answer == engine.forecast(user, *window, friend)
+    assert (answer["probability"] > 0.7) == (user == "ann" and friend != "7")
+
+
+@pytest.mark.parametrize(
+    ("query", "status", "words"),
+    [
+        ({"user_id": "nobody"}, 404, "Nothing is stored"),
+        ({"to": "Friday"}, 400, "ISO 8601"),
+        ({"to": town.END - 1}, 400, "must end after it starts"),
+        ({"to": 4e9}, 400, "within a year"),
+    ],
+)
+def test_a_bad_window_is_told_its_cause(worker, query, status, words):
+    answer = worker.ask("/api/forecast", **{"user_id": "ann", "from": town.END, "to": town.END + 3600} | query)
+    assert (answer.status, words in answer.json["error"]) == (status, True)

@@ -25,13 +25,13 @@ def command(
     Replays CHECKINS through the service's logic, scores both models and some naive rules on the same
     forecasts, and repeats the experiments of the paper.
     """
-    from whenwhere.offline.evaluation.evaluate import comparison, paper_experiments, record
+    from whenwhere.offline.evaluation.evaluate import all_metrics, record
     from whenwhere.offline.reports.evaluation import headline, write_evaluation
 
     loaded = load(checkins, friends, dialect, settings.future_s)
     recording = record(settings, loaded.check_ins, loaded.friendships)
     since_s = since.timestamp() if since else None
-    metrics = comparison(recording, since_s) | {"paper": paper_experiments(recording)}
+    metrics = all_metrics(recording, loaded.friendships, since_s)
     report = write_evaluation(out, checkins.name, recording, metrics)
     click.echo(headline(metrics))
     click.echo(f"Wrote {report} and {out / 'metrics.json'}")

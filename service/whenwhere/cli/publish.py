@@ -16,7 +16,9 @@ class _PublishSettings(PublisherSettings, InputSettings):
 @click.command("publish")
 @check_ins_file()
 @friends_file()
-@click.option("--allow-late", is_flag=True, help="Send even check-ins too old to make meetings; they count as visits.")
+@click.option(
+    "--allow-late", is_flag=True, help="Send even old check-ins. They count as visits, but may miss meetings."
+)
 @with_settings(_PublishSettings)
 @file_options
 def command(

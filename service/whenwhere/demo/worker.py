@@ -37,7 +37,7 @@ async def child_worker(settings: Mapping[str, Any], web_token: SecretStr | None)
         f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
         for name, values in settings.items()
         for value in (values if isinstance(values, tuple) else [values])
-        if value is not None
+        if value is not None and value is not False
     ]
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("WHENWHERE_")}
     if web_token:

@@ -19,7 +19,7 @@ from whenwhere.forecast.history import visit_records
 from whenwhere.messages.batches import Accompanied, Batch, Event, Joined, Retracted
 from whenwhere.messages.outputs import Meeting, MeetingStatus, iso
 from whenwhere.messages.sightings import ARRIVED, CHECKED_IN, RETRACTED, Sightings, Venue
-from whenwhere.places.hotspots import region_of, warmed
+from whenwhere.places.hotspots import offered, region_of, warmed
 from whenwhere.places.scheme import Places
 from whenwhere.settings import EngineSettings
 
@@ -55,11 +55,14 @@ class Detector:
             self.finder.erase(set(batch.erased))
         if sightings := batch.sightings:
             notes = np.zeros(len(sightings), np.uint8)
+            rises = np.flatnonzero(sightings.rows["is_rise"])[::-1].tolist()
             for change in self.finder.add(sightings, notes):
                 if isinstance(change, Joining):
+                    self._note_fame(sightings, rises, change.number)
                     self._announce(change, batch, out)
                 else:
                     out.meetings.append(self._ended(change))
+            self._note_fame(sightings, rises, len(sightings))
             out.events += history_events(sightings, notes & REPEATED > 0)
             out.counts["late_check_ins"] = int(np.count_nonzero(notes & TOO_LATE))
         out.meetings += map(self._ended, self.finder.expire(batch.watermark, batch.ends_before))
@@ -70,12 +73,14 @@ class Detector:
 
     def _announce(self, joining: Joining, batch: Batch, out: Detected) -> None:
         meeting, newcomers, friends = joining.meeting, joining.newcomers, joining.friends[:COMPANIONS_PER_JOINING]
-        caller, order = batch.sightings.user_id[joining.number], batch.sightings.rows["order"].item(joining.number)
+        caller, sighting = batch.sightings.user_id[joining.number], batch.sightings.rows[joining.number]
+        order, reached = int(sighting["order"]), float(sighting["reached"])
         orders = count(max(order, out.events[-1].order if out.events[len(batch.events) :] else order) + 1)
         out.meetings.append(self._message(meeting, "started" if joining.started else "joined", newcomers))
         out.counts["meetings"] += joining.started
         stays = [self.finder.meetings.stay_of(user, meeting) for user in newcomers]
         hotspots = self._warm(meeting, stays, joining.started)
+        is_late = joining.is_late or any(stay.phone for stay in stays)
         for stay in stays:
             joined = Joined(
                 meeting_id=meeting.id,
@@ -88,16 +93,28 @@ class Detector:
                 friend_count=stay.friend_count,
                 present=friends if stay.user == caller else [caller],
                 hotspots=hotspots,
-                reached=batch.reached,
+                is_trial=bool(sighting["is_trial"]),
                 phone=stay.phone,
-                is_late=joining.is_late,
+                is_late=is_late,
             )
-            out.events.append(Event(next(orders), stay.user, joined))
+            out.events.append(Event(next(orders), stay.user, joined, reached))
         if caller in newcomers:
             pairs = [(friend, caller) for friend in friends if friend not in newcomers]
         else:
             pairs = [(caller, friend) for friend in newcomers]
-        out.events += [Event(next(orders), host, Accompanied(meeting.id, guest)) for host, guest in pairs]
+        out.events += [Event(next(orders), host, Accompanied(meeting.id, guest), reached) for host, guest in pairs]
+
+    def hotspots_near(self, place: int) -> bytes:
+        return self._hotspots[region_of(place, "")]
+
+    def _note_fame(self, sightings: Sightings, rises: list[int], until: int) -> None:
+        """Takes from the end of `rises` those up to that sighting."""
+        rows = sightings.rows[["place", "first", "fame"]] if rises and rises[-1] <= until else None
+        while rows is not None and rises and rises[-1] <= until:
+            place, time, fame = rows.item(number := rises.pop())
+            region = region_of(place, sightings.area[number])
+            if (changed := warmed(self._hotspots[region], place, time, fame=fame)) != self._hotspots[region]:
+                self._hotspots.put(region, changed)
 
     def _warm(self, meeting: OpenMeeting, newcomers: list[Stay], started: bool) -> bytes:
         """Count the newcomers towards the region's hotspots, and return those."""
@@ -106,7 +123,7 @@ class Detector:
         # A founder who is alone on their side of a border may be at home.
         if len(there) > started and any(stay.public for stay in there):
             self._hotspots.put(region, warmed(self._hotspots[region], meeting.place, at, len(there)))
-        return self._hotspots[region]
+        return offered(self._hotspots[region])
 
     def _ended(self, meeting: OpenMeeting) -> Meeting:
         return self._message(meeting, "ended", meeting.members)
@@ -132,6 +149,9 @@ def history_events(sightings: Sightings, is_repeat: Flags | bool = False) -> lis
     rows, users = sightings.rows, sightings.user_id
     is_visit = (rows["kind"] == CHECKED_IN) | ((rows["kind"] == ARRIVED) & np.logical_not(is_repeat))
     visits = rows if is_visit.all() else rows[is_visit]
-    events = list(map(Event, visits["order"].tolist(), compress(users, is_visit.tolist()), visit_records(visits)))
-    retracted = np.flatnonzero(rows["kind"] == RETRACTED).tolist()
-    return events + [Event(rows["order"].item(i), users[i], Retracted(rows["first"].item(i))) for i in retracted]
+    people, records = compress(users, is_visit.tolist()), visit_records(visits)
+    events = list(map(Event, visits["order"].tolist(), people, records, visits["reached"].tolist()))
+    for i in np.flatnonzero(rows["kind"] == RETRACTED).tolist():
+        order, first, reached = rows[["order", "first", "reached"]].item(i)
+        events.append(Event(order, users[i], Retracted(first), reached))
+    return events

@@ -124,8 +124,9 @@ class Stays:
     ) -> Iterator[tuple[int, int, int, Ints]]:
         """See `match`."""
         given, slots, rows = sightings.rows, self._allot(len(sightings)), np.zeros(len(sightings), STAY)
-        for field in "first", "seen", "lat", "lon", "place", "public", "every_s":
+        for field in "first", "seen", "lat", "lon", "place", "every_s":
             rows[field] = given[field]
+        rows["public"] = given["fame"] > 0
         rows["left"], rows["phone"] = (
             np.where(np.isin(given["kind"], (LEFT, GLIMPSED)), given["seen"], inf),
             given["kind"] != CHECKED_IN,

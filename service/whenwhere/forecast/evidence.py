@@ -1,7 +1,7 @@
 """What the rankings of places and of companions both read: friends' records, and how evidence fades."""
 
 from itertools import accumulate
-from math import cos, radians, sqrt
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +12,12 @@ from whenwhere.common.compiling import INLINED
 from whenwhere.forecast.company.ties import NEVER_MET
 from whenwhere.forecast.history import RECORD
 from whenwhere.forecast.model import Situation
-from whenwhere.places.keys import centre
-from whenwhere.places.sphere import EARTH_RADIUS_M
 
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 WEEK_S = 7 * DAY_S
-TIE = np.dtype([("end", np.int64), ("standing", np.float64), ("last_seq", np.float64)])
-"""Where a friend's records end, and the person's `Tie` with them."""
-
-_KM_PER_DEGREE = radians(EARTH_RADIUS_M / 1000)
+TIE = np.dtype([("end", "i8"), ("standing", "f8"), ("last_seq", "f8"), ("shared", "i8"), ("is_named", "?")])
+"""Where a friend's records end, the person's `Tie` with them as of now, and whether the question is about them."""
 
 
 class Friends(NamedTuple):
@@ -30,11 +26,11 @@ class Friends(NamedTuple):
     ties: Records
 
 
-def friends_of(situation: Situation) -> Friends:
-    logs, companions = situation.friends, situation.companions
+def friends_of(situation: Situation, named: str | None = None) -> Friends:
+    logs, companions, seq = situation.friends, situation.companions, situation.seq
     ends = accumulate(len(log) // RECORD.itemsize for log in logs.values())
     ties = [
-        (end, (tie := companions.get(friend, NEVER_MET)).standing, tie.last_seq)
+        (end, (tie := companions.get(friend, NEVER_MET)).standing, tie.last_seq, tie.shared_by(seq), friend == named)
         for friend, end in zip(logs, ends, strict=True)
     ]
     return Friends(np.frombuffer(b"".join(logs.values()), RECORD), np.array(ties, TIE))
@@ -56,19 +52,3 @@ def fade(age_s: float, half_life_s: float) -> float:
 def age_of(record: np.void, at: int) -> int:
     """Seconds. Zero for a record from after `at`, which a late check-in or a faster worker can bring."""
     return max(at - int(np.int64(record["time"])), 0)
-
-
-@register_jitable(**INLINED)
-def map_around(place: int) -> tuple[float, float, float]:
-    """A flat map: exact enough nearby, and what is far stays far. Its origin, and km per degree east."""
-    lat, lon = centre(place)
-    return lat, lon, _KM_PER_DEGREE * cos(radians(lat))
-
-
-@register_jitable(**INLINED)
-def offset_km(around: tuple[float, float, float], place: int) -> tuple[float, float]:
-    """North and east of the map's origin."""
-    (lat, lon), (origin_lat, origin_lon, km_per_degree_east) = centre(place), around
-    east = lon - origin_lon
-    east -= 360 * ((east > 180) - (east < -180))
-    return (lat - origin_lat) * _KM_PER_DEGREE, east * km_per_degree_east

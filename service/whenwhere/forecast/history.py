@@ -5,6 +5,7 @@ and late arrivals are put right by `tidy` when the log is read.
 """
 
 from operator import itemgetter
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from whenwhere.common.compiling import helper, kernel
 from whenwhere.messages.sightings import CHECKED_IN, RUN_GAP_S
 
 RECORD = np.dtype([("place", "<i8"), ("time", "<u4"), ("detail", "<u2"), ("flags", "u1"), ("hour", "u1")])
-"""For a check-in, `detail` tells it from others in the same second and `hour` is unused. For a meeting,
+"""For a check-in, `detail` tells it from others in the same second and `hour` is its place's `fame_of`. For a meeting,
 `time` is the person's `at`, `detail` the number of members then, and `hour` the local hour of the week
 (Monday 0:00 is 0)."""
 
@@ -26,6 +27,7 @@ PUBLIC = 2
 PHONE = 4
 """Flag: only the person's phone said that they were there, so it counts in no forecast but their own."""
 MEETINGS_KEPT = 500
+_PLACE_AND_TIME = Struct("<qI")
 _FLAGS_AT = RECORD.itemsize - 2
 _SHARED_FLAGS = bytes(range(PHONE))
 
@@ -40,10 +42,24 @@ def meeting_record(place: int, at: float, size: int, public: bool, hour: int, ph
     return np.array(_in_record_order(fields), RECORD).tobytes()
 
 
+def place_and_time(record: bytes) -> tuple[int, int]:
+    place, time = _PLACE_AND_TIME.unpack_from(record)
+    return place, time
+
+
+def end_before(log: bytearray, time: float) -> int:
+    """Where a log ends, but for any records at its end from that second on."""
+    end, second = len(log), int(time)
+    while end and _PLACE_AND_TIME.unpack_from(log, end - RECORD.itemsize)[1] >= second:
+        end -= RECORD.itemsize
+    return end
+
+
 def visit_records(sightings: Records) -> list[bytes]:
     records, numbers = np.zeros(len(sightings), RECORD), np.array([sightings[name] for name in ("first", "lat", "lon")])
     records["place"], records["time"] = sightings["place"], sightings["first"]
-    records["flags"] = sightings["public"] * PUBLIC | (sightings["kind"] != CHECKED_IN) * PHONE
+    records["hour"] = sightings["fame"]
+    records["flags"] = (sightings["fame"] > 0) * PUBLIC | (sightings["kind"] != CHECKED_IN) * PHONE
     records["detail"] = ((_MIXERS @ numbers.view(np.uint64)) >> 48) ^ sightings["venue_sum"]
     packed: list[bytes] = records.view(f"V{RECORD.itemsize}").tolist()
     return packed

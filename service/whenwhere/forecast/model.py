@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from whenwhere.common.arrays import Floats, Ints, Records
 from whenwhere.forecast.company.ties import Companions
+from whenwhere.forecast.routines import Routines
+from whenwhere.forecast.trials import CompanyTrial, Trial
 from whenwhere.messages.outputs import Reason
 
 MIN_GAP_H = 1 / 60
@@ -24,6 +26,8 @@ class Situation:
     """All that is known when a person becomes a member of a meeting, or their prediction is revised."""
 
     user_id: str
+    seq: int
+    """The number of their meetings."""
     at: float
     gap_h: float | None
     """Hours since their previous meeting, at least `MIN_GAP_H`; None at their first."""
@@ -36,6 +40,7 @@ class Situation:
     size: int
     history: Records
     """Their own, oldest first, this meeting included."""
+    routines: Routines
     present: list[str]
     """Their friends in this meeting."""
     companions: Companions
@@ -47,6 +52,8 @@ class Situation:
     """`HOTSPOT` rows for the region around the meeting."""
     withdrawn_among: Callable[[list[int]], list[int]]
     """A record says that its place was public then. Someone may since have moved in."""
+    importance: float = 0.0
+    """What the forecast's outcome is to count for in learning."""
 
     def hidden(self, places: Ints) -> list[int]:
         """The last check of a ranking, whichever model made it."""
@@ -70,25 +77,27 @@ class Forecast(NamedTuple):
     reasons: NDArray[np.uint8]
     """Indices into `REASONS`."""
     companions: list[tuple[str, float]]
+    trials: tuple[Trial, CompanyTrial] | None = None
 
     def without(self, places: list[int]) -> "Forecast":
         if not places:
             return self
-        kept = np.array([place not in places for place in self.places.tolist()])
-        return Forecast(self.when, self.places[kept], self.probabilities[kept], self.reasons[kept], self.companions)
-
-
-def no_forecast(at: float) -> Forecast:
-    """For a model that only watches."""
-    return Forecast(TimeForecast(at), np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.uint8), [])
+        kept = np.array([place not in places for place in self.places.tolist()], bool)
+        return self._replace(
+            places=self.places[kept], probabilities=self.probabilities[kept], reasons=self.reasons[kept]
+        )
 
 
 class Model(Protocol):
     friend_records: int
     """How many of each chosen friend's latest records the model reads."""
+    friends_read: int | None
+    """How many friends it reads, or None for all."""
 
-    def choose_friends(self, friends: list[str], companions: Companions) -> list[str]:
-        """The friends whose records the model wants."""
+    def use(self, weights: Any) -> None:
+        """From now on."""
+
+    def routines(self, history: Records, now: float, zone: tzinfo, here: int) -> Routines: ...
 
     def forecast(self, state: Filter, situation: Situation) -> Forecast:
         """Learn from this meeting, changing `state` in place, and forecast the next.
@@ -98,7 +107,7 @@ class Model(Protocol):
         """
 
     def revise(self, state: Filter, situation: Situation, met_at: float) -> Forecast:
-        """Forecast anew as of `situation.at`, with no meeting since `met_at`, and learn nothing."""
+        """Forecast anew as of `situation.at`, with no meeting since `met_at`, and learn nothing but where they are."""
 
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
         """The time forecast made at `at`, given that there has been no meeting up to `now`."""

@@ -2,7 +2,7 @@
 
 from whenwhere.forecast.model import REASONS, Forecast, TimeForecast
 from whenwhere.messages.outputs import HORIZONS_S, Companion, When, Where, iso
-from whenwhere.messages.sightings import Venue
+from whenwhere.places.names import Names
 from whenwhere.places.scheme import Places
 
 
@@ -15,8 +15,8 @@ def when_message(when: TimeForecast) -> When:
     }
 
 
-def where_message(forecast: Forecast, places: Places, venues: dict[int, Venue]) -> list[Where]:
-    described, shares = places.describe_all(forecast.places.tolist()), forecast.probabilities.round(5).tolist()
+def where_message(forecast: Forecast, places: Places, names: Names, time: float) -> list[Where]:
+    described, shares = places.describe_all(keys := forecast.places.tolist()), forecast.probabilities.round(5).tolist()
     listed: list[Where] = [
         {
             "place_id": place.place_id,
@@ -29,7 +29,7 @@ def where_message(forecast: Forecast, places: Places, venues: dict[int, Venue]) 
         }
         for place, share, reason in zip(described, shares, forecast.reasons.tolist(), strict=True)
     ]
-    for rank, venue in venues.items():
+    for rank, venue in names.at(time, keys).items():
         listed[rank]["name"], listed[rank]["category"] = (
             listed[rank]["name"] or venue.name or None,
             venue.category or None,

@@ -9,10 +9,11 @@ import numpy as np
 from whenwhere.common.table import Reader, Writes
 from whenwhere.intake.clock import StreamClock
 from whenwhere.intake.endings import Ending, Endings
+from whenwhere.intake.epochs import Epoch
 from whenwhere.intake.friend_graph import FriendGraph, SentFriendship
 from whenwhere.intake.phones import Phones
 from whenwhere.intake.sighter import Sighter
-from whenwhere.messages.batches import EVENTS_PER_CHECK_IN, Batch, Erased, Event, FriendLost, by_area
+from whenwhere.messages.batches import EVENTS_PER_CHECK_IN, Batch, Erased, Event, FriendLost, Moment, by_area
 from whenwhere.messages.inputs import CheckIn
 from whenwhere.places.names import Names
 from whenwhere.places.scheme import Places
@@ -22,6 +23,8 @@ from whenwhere.settings import EngineSettings
 QUIET_AREA_TICK_S = 60
 _RECENT_S = 86_400
 _HISTORY_TICK_S = 600
+_ROUTINES_LAST_S = 60 * 86_400
+_CLOCK_TICK_S = 60
 _BEFORE_ALL = -1
 
 
@@ -35,6 +38,7 @@ class IntakeState(msgspec.Struct):
     """Raised where stream time cannot move: with only two people, or on a quiet stream."""
     lateness_s: float = 0.0
     """As it was set for the last batch."""
+    epoch: Epoch = msgspec.field(default_factory=Epoch)
 
     def late_or_passed(self) -> float:
         """A check-in from before this might miss a meeting that has ended, or come after its person's next."""
@@ -64,6 +68,9 @@ class Intake:
         self._places = places
         self._settings = settings
         self._ends_before = self._told_ends_before = -inf
+        self.moment = Moment(state.epoch.number, state.reached)
+        """As of the last batch."""
+        self._now = self._told_now = -inf
         self._shards = shards
         self._erased: dict[str, list[str]] = {}
         self._ended: list[Ending] = []
@@ -93,6 +100,8 @@ class Intake:
         A stream that was lately live is now at the clock's time. History, which may go on, ages from where it stopped.
         """
         second = self.state.clock.second
+        if self.state.reached > now - _ROUTINES_LAST_S:
+            self._now = now
         if second > now - _RECENT_S:
             self._ends_before = now - self._settings.lateness_s
         elif quiet_s >= _HISTORY_TICK_S:
@@ -100,7 +109,7 @@ class Intake:
 
     def has_news(self, now: float) -> bool:
         """Whether there would be a batch although nothing has come in."""
-        return self._may_end_meetings() or self._has_untold_endings(now)
+        return self._may_end_meetings() or self._now > self._told_now + _CLOCK_TICK_S or self._has_untold_endings(now)
 
     def next_batch(self, check_ins: Sequence[CheckIn], now: float = -inf) -> dict[int, Batch]:
         """By detector shard: these check-ins, in the order given, and all else that came since the last.
@@ -119,7 +128,13 @@ class Intake:
         if state.clock.time == -inf:
             state.least_watermark = max(state.least_watermark, state.clock.second - state.lateness_s)
         watermark = max(state.clock.time - state.lateness_s, state.least_watermark)
-        if events:
+        clock = self._now if not check_ins and self._now > self._told_now + _CLOCK_TICK_S else -inf
+        self.moment, self._now, self._told_now = (
+            Moment(state.epoch.number, state.reached, clock),
+            -inf,
+            max(clock, self._told_now),
+        )
+        if events or clock > -inf or (check_ins and not parts):
             parts.setdefault(0, Batch(watermark=watermark)).events = events
         # A shard without check-ins still hears of erasures, and of time passing, which ends its meetings.
         for shard, told in state.watermarks.items():
@@ -160,17 +175,21 @@ class Intake:
         elif self._has_untold_endings(now):
             endings += [(_BEFORE_ALL, ending) for ending in self._endings.foretell(now)]
         for order, end in endings:
-            events.append(Event(order, end.user_id, FriendLost(end.friend_id, end.time)))
-            events.append(Event(order, end.friend_id, FriendLost(end.user_id, end.time)))
+            events.append(
+                Event(order, end.user_id, FriendLost(end.friend_id, end.time), end.time if order > 0 else reached)
+            )
+            events.append(
+                Event(order, end.friend_id, FriendLost(end.user_id, end.time), end.time if order > 0 else reached)
+            )
         return events
 
     def _check_in(self, check_ins: Sequence[CheckIn], times: list[float]) -> dict[int, Batch]:
         state, reached, users = self.state, self.state.reached, [one.user_id for one in check_ins]
         stream_times = np.fromiter(map(state.clock.advance, users, times), float, len(times))
         watermarks = np.maximum(stream_times - state.lateness_s, state.least_watermark)
-        sightings, self.vague = self._sighter.sight(check_ins, watermarks, reached)
+        sightings, self.vague = self._sighter.sight(check_ins, times, watermarks, reached, state.epoch)
         state.reached = max(reached, max(times))
         return {
-            shard: Batch(watermark=watermarks[-1].item(), reached=reached, sightings=part)
+            shard: Batch(watermark=watermarks[-1].item(), sightings=part)
             for shard, part in by_area(sightings, self._shards).items()
         }

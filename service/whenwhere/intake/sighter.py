@@ -6,11 +6,13 @@ from zlib import crc32
 import numpy as np
 
 from whenwhere.common.arrays import Floats, Ints, Records
+from whenwhere.intake.epochs import Epoch
 from whenwhere.intake.phones import Phones
 from whenwhere.messages.batches import EVENTS_PER_CHECK_IN, EVENTS_PER_SIGHTING
 from whenwhere.messages.friend_lists import FriendLists, JoinedLists
 from whenwhere.messages.inputs import CheckIn
 from whenwhere.messages.sightings import CHECKED_IN, Sightings, Venue
+from whenwhere.places.hotspots import fame_of
 from whenwhere.places.keys import FIRST_VENUE_TAG, TAGS
 from whenwhere.places.names import Mention, Names, venue_key
 from whenwhere.places.scheme import Places
@@ -21,7 +23,9 @@ class Sighter:
     def __init__(self, phones: Phones, places: Places, lists: FriendLists, visitors: Visitors, names: Names) -> None:
         self._phones, self._places, self._lists, self._visitors, self._names = phones, places, lists, visitors, names
 
-    def sight(self, check_ins: Sequence[CheckIn], watermarks: Floats, reached: float) -> tuple[Sightings, int]:
+    def sight(
+        self, check_ins: Sequence[CheckIn], times: list[float], watermarks: Floats, reached: float, epoch: Epoch
+    ) -> tuple[Sightings, int]:
         """Also says how many were too vague to use. `reached` is the time of the latest check-in before these."""
         rows, vague = self._phones.follow(check_ins, watermarks)
         sources, is_check_in = rows["order"].copy(), rows["kind"] == CHECKED_IN
@@ -35,7 +39,12 @@ class Sighter:
         rows["venue_sum"] = np.fromiter(map(crc32, map(str.encode, venues)), np.uint32, len(venues))
         lists, rows["friends"] = self._lists.joined(users)
         friends, said = JoinedLists.of(lists), np.flatnonzero(is_check_in)
-        rows["public"][said] = self._count(rows, said, rows["place"][said], users, friends, reached) > 0
+        visits = self._count(rows, said, rows["place"][said], users, friends, reached)
+        rows["fame"][said], rows["is_rise"][said] = fame_of(visits), fame_of(visits) > fame_of(visits - 1)
+        rows["reached"], rows["is_trial"] = (
+            np.maximum.accumulate([reached, *times])[sources + 1],
+            epoch.sample(len(rows)),
+        )
         named = {
             i: Venue(one.venue_name, one.venue_category)
             for i, one in enumerate(made_by)

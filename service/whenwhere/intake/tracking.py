@@ -242,5 +242,6 @@ def _emit(out: Any, count: int, kind: int, first: float, seen: float, since: flo
         lat,
         lon,
     )
-    made["place"], made["friends"], made["venue_sum"], made["public"], made["every_s"] = 0, 0, 0, False, RUN_GAP_S
+    made["place"], made["friends"], made["venue_sum"], made["every_s"] = 0, 0, 0, RUN_GAP_S
+    made["fame"], made["is_rise"] = 0, False
     return count + 1

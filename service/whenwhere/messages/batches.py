@@ -34,12 +34,11 @@ class Joined(msgspec.Struct, array_like=True, tag=0, kw_only=True):
     """As of their own check-in. The stored friend lists may have run ahead, and the time forecast must not."""
     present: list[str]
     hotspots: bytes
-    reached: float
-    """As in `Batch`."""
+    is_trial: bool = False
     phone: bool = False
     """Whether only their phone says that they were there."""
     is_late: bool = False
-    """Whether a late upload made it, so that it may lie before their latest."""
+    """Whether a late upload or a phone's next fix showed it, so that it may lie before their latest."""
 
 
 class Accompanied(msgspec.Struct, array_like=True, tag=1):
@@ -74,6 +73,17 @@ class Event(msgspec.Struct, array_like=True, gc=False):
     user_id: str
     what: bytes | Joined | Accompanied | FriendLost | Erased | Retracted
     """Bytes are a check-in's history record."""
+    reached: float = -inf
+    """The time of the latest record so far, whoever's it was."""
+
+
+class Moment(msgspec.Struct, array_like=True, frozen=True):
+    """Where the stream stands at the end of a batch."""
+
+    epoch: int = 0
+    reached: float = -inf
+    now: float = -inf
+    """The clock's time, if the stream has gone quiet."""
 
 
 class Batch(msgspec.Struct, kw_only=True):
@@ -83,8 +93,6 @@ class Batch(msgspec.Struct, kw_only=True):
     """Meetings that closed before it have ended."""
     ends_before: float = -inf
     """On a quiet stream, meetings that closed before this have ended although the watermark is earlier."""
-    reached: float = -inf
-    """The time of the latest check-in before this batch."""
     erased: list[str] = msgspec.field(default_factory=list)
     """People to forget before the check-ins apply."""
     sightings: Sightings = msgspec.field(default_factory=Sightings)

@@ -21,6 +21,7 @@ def iso(time_s: float) -> str:
 
 
 Reason = Literal["habit", "recent", "friends", "nearby"]
+Cause = Literal["meeting", "friends", "moved", "due"]
 MeetingStatus = Literal["started", "joined", "ended"]
 
 
@@ -90,7 +91,7 @@ Prediction = TypedDict(
         "user_id": str,
         "seq": int,
         "revision": int,
-        "cause": Literal["meeting", "friends"],
+        "cause": Cause,
         "as_of": str,
         "meeting_id": str,
         "model": str,
@@ -103,10 +104,25 @@ Prediction = TypedDict(
 )
 
 
-def identified(prediction: Prediction, generation: bytes) -> Prediction:
-    """Fills in an empty `id` with a digest of all the rest, so that no other content can have it."""
-    prediction["id"] = blake2b(msgspec.json.encode(prediction), digest_size=16, key=generation).hexdigest()
-    return prediction
+WindowForecast = TypedDict(
+    "WindowForecast",
+    {
+        "user_id": str,
+        "friend_id": str | None,
+        "from": str,
+        "to": str,
+        "probability": float,
+        "where": list[Where],
+        "with": list[Companion],
+    },
+)
+_WITHOUT_ID = b'{"id":"'
+
+
+def identified(prediction: Prediction, generation: bytes) -> bytes:
+    """As JSON, with a digest of all the rest in its `id`, which comes first and empty. No other content can have it."""
+    text = msgspec.json.encode(prediction)
+    return _WITHOUT_ID + blake2b(text, digest_size=16, key=generation).hexdigest().encode() + text[len(_WITHOUT_ID) :]
 
 
 class Source(TypedDict):

@@ -28,7 +28,10 @@ SIGHTING = np.dtype(
         ("every_s", "<u2"),  # between the visit's fixes
         ("venue_sum", "<u2"),
         ("kind", "u1"),
-        ("public", "?"),  # whether its place was, once it was made
+        ("fame", "u1"),  # of its place, once it was made
+        ("is_rise", "?"),  # in that
+        ("is_trial", "?"),
+        ("reached", "<f8"),  # the time of the latest record so far, whoever's it was
     ]
 )
 

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -16,6 +17,14 @@ from whenwhere.settings import EngineSettings
 BATCH = 2000
 
 
+def replay_all(replay: Replay, check_ins: Sequence[CheckIn], friendships: Iterable[Friendship]) -> Iterator[Output]:
+    replay.befriend(friendships)
+    with tqdm(desc="replaying", total=len(check_ins), unit=" check-ins", leave=False, disable=None) as progress:
+        for start in range(0, len(check_ins), BATCH):
+            yield replay.feed(batch := check_ins[start : start + BATCH])
+            progress.update(len(batch))
+
+
 def run_to_files(
     settings: EngineSettings,
     check_ins: list[CheckIn],
@@ -25,24 +34,20 @@ def run_to_files(
 ) -> Counter[str]:
     """Returns how many meetings, predictions and people there were, and any records that were too vague."""
     replay, lines = Replay(settings), msgspec.json.Encoder().encode_lines
-    replay.befriend(friendships)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "rejected.jsonl").write_bytes(lines(rejections))
     counts = Counter(meetings=0, predictions=0, people=0)
     with ExitStack() as stack:
         files = {name: stack.enter_context((folder / f"{name}.jsonl").open("wb")) for name in counts}
-        progress = stack.enter_context(tqdm(total=len(check_ins), unit=" check-ins", disable=None))
 
         def write(output: Output) -> None:
             files["meetings"].write(lines(output.meetings))
-            files["predictions"].write(lines(output.predictions))
+            files["predictions"].write(b"\n".join([*output.lines, b""]))
             counts["meetings"] += sum(meeting["status"] == "started" for meeting in output.meetings)
-            counts["predictions"] += len(output.predictions)
+            counts["predictions"] += len(output.lines)
 
-        for start in range(0, len(check_ins), BATCH):
-            batch = check_ins[start : start + BATCH]
-            write(replay.feed(batch))
-            progress.update(len(batch))
+        for output in replay_all(replay, check_ins, friendships):
+            write(output)
         write(replay.finish(time.time()))
         for user, predictability in replay.people():
             files["people"].write(lines([{"user_id": user, "predictability": predictability}]))

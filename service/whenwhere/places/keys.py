@@ -4,10 +4,20 @@ From the top: 26 bits of latitude, 27 of longitude (both in steps of 30 cm), and
 H3 cell (zero) from the stops or venues at the same spot.
 """
 
+from math import cos, radians
+
 from numba.extending import register_jitable
 
+from whenwhere.common.compiling import INLINED
+from whenwhere.places.sphere import EARTH_RADIUS_M
+
 _STEPS_PER_DEGREE = ((1 << 26) - 1) / 180
+_KM_PER_DEGREE = radians(EARTH_RADIUS_M / 1000)
+CITY_KM = 80
+"""Further than this is another city."""
 TAGS = 1 << 10
+NOWHERE = TAGS
+"""The place of someone who has never checked in, at the South Pole."""
 STOP_TAG = 1
 FIRST_VENUE_TAG = 2
 
@@ -24,3 +34,19 @@ def centre(key: int) -> tuple[float, float]:
     [30.269, -97.749]
     """
     return (key >> 37) / _STEPS_PER_DEGREE - 90, (key >> 10 & (1 << 27) - 1) / _STEPS_PER_DEGREE - 180
+
+
+@register_jitable(**INLINED)
+def map_around(place: int) -> tuple[float, float, float]:
+    """A flat map: exact enough nearby, and what is far stays far. Its origin, and km per degree east."""
+    lat, lon = centre(place)
+    return lat, lon, _KM_PER_DEGREE * cos(radians(lat))
+
+
+@register_jitable(**INLINED)
+def offset_km(around: tuple[float, float, float], place: int) -> tuple[float, float]:
+    """North and east of the map's origin."""
+    (lat, lon), (origin_lat, origin_lon, km_per_degree_east) = centre(place), around
+    east = lon - origin_lon
+    east -= 360 * ((east > 180) - (east < -180))
+    return (lat - origin_lat) * _KM_PER_DEGREE, east * km_per_degree_east

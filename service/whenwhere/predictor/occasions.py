@@ -1,6 +1,8 @@
-"""What calls for a prediction: joining a meeting, or losing a friend. Gathers what a model needs to know then."""
+"""What calls for a prediction: joining a meeting, losing a friend, moving, or a routine's turn coming near."""
 
+from collections.abc import Mapping
 from functools import partial
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -10,122 +12,140 @@ from whenwhere.forecast.company.ties import Companions, met
 from whenwhere.forecast.history import MEETING, meeting_record
 from whenwhere.forecast.model import MIN_GAP_H, Model, Situation
 from whenwhere.messages.batches import FriendLost, Joined
-from whenwhere.places.hotspots import HOTSPOT
-from whenwhere.places.local_time import hour_of_week, zone_of
+from whenwhere.messages.outputs import Cause
+from whenwhere.places.hotspots import HOTSPOT, hottest
+from whenwhere.places.keys import NOWHERE
+from whenwhere.places.local_time import hour_of_week, time_at, zone_of
+from whenwhere.predictor.friends import chosen_tails, looked_at
 from whenwhere.predictor.lookups import Lookups
 from whenwhere.predictor.people import Memory, People, Person
+
+LIKELY = 0.5
+NOTICE_S = 2 * 3600
+"""A turn that is `LIKELY` is announced this long before its usual time."""
 
 
 class Occasion(NamedTuple):
     person: Person
     situation: Situation
     """Later events leave this and the rest as they are."""
-    seq: int
+    cause: Cause
     revision: int
     meeting_id: str
     met_at: float
-    is_past: bool = False
-    """The meeting lies before the person's latest, so it ends no gap."""
+    ends_gap: bool = False
+    """Otherwise it is made between meetings, or for one that lies before the person's latest."""
+
+    def due(self, reached: float) -> float:
+        """When the next meeting will have become likely."""
+        situation = self.situation
+        turns = (
+            time_at(hour, situation.zone)
+            for hour, _, chance, _ in situation.routines.slots.tolist()
+            if chance >= LIKELY
+        )
+        return next(
+            (due for turn in turns if (due := float(round(turn - NOTICE_S))) > max(situation.at + 60, reached)), inf
+        )
 
 
-def join(user: str, joined: Joined, lookups: Lookups, people: People, model: Model) -> Occasion:
-    person = people.person(user)
-    memory, friends = person.memory, lookups.friends(user, joined.at)
-    if joined.is_late and joined.at < memory.at:
-        return _join_past(user, joined, lookups, people, model)
-    # Detectors order a person's meetings within an area; only here are all their areas seen.
-    at = max(joined.at, memory.at)
-    gap_h = max((at - memory.at) / 3600, MIN_GAP_H) if memory.seq else None
-    memory.seq, memory.revision, memory.meeting_id = memory.seq + 1, 0, joined.meeting_id
-    memory.at = memory.as_of = at
-    memory.hotspots = joined.hotspots
-    for friend in joined.present:
-        met(memory.companions, friend, memory.seq)
-    # A late check-in does not bring back a friend, or a place, that the stream has since lost.
-    if (now := max(joined.at, joined.reached)) > joined.at:
-        friends = sorted(set(friends).intersection(lookups.friends(user, now)))
-    companions = _ties_with(friends, memory)
-    memory.drew_on = model.choose_friends(friends, companions)
+class Occasions:
+    """Gathers what a model needs to know at each."""
 
-    zone = zone_of(joined.own_place)
-    people.logs[user] += meeting_record(
-        joined.own_place, at, joined.size, joined.public, hour_of_week(at, zone), joined.phone
-    )
-    situation = Situation(
-        user_id=user,
-        at=at,
-        gap_h=gap_h,
-        meeting_place=joined.meeting_place,
-        place=joined.own_place,
-        zone=zone,
-        start=joined.start,
-        size=joined.size,
-        history=people.history(user),
-        present=joined.present,
-        companions=companions,
-        friend_count=joined.friend_count,
-        friends=people.tails(memory.drew_on),
-        hotspots=np.frombuffer(joined.hotspots, HOTSPOT),
-        withdrawn_among=partial(lookups.withdrawn_among, now),
-    )
-    return Occasion(person, situation, memory.seq, 0, joined.meeting_id, at)
+    def __init__(self, lookups: Lookups, people: People, model: Model) -> None:
+        self._lookups, self._people, self._model = lookups, people, model
 
+    def join(self, user: str, joined: Joined, reached: float, importance: float) -> Occasion:
+        person, people = self._people.person(user), self._people
+        memory, is_past = person.memory, joined.is_late and joined.at < person.memory.at
+        # Detectors order a person's meetings within an area; only here are all their areas seen.
+        at = joined.at if is_past else max(joined.at, memory.at)
+        gap_h = max((at - memory.at) / 3600, MIN_GAP_H) if memory.seq else None
+        memory.seq, memory.revision = memory.seq + 1, 0
+        for friend in joined.present:
+            met(memory.companions, friend, memory.seq)
+        hour = hour_of_week(at, zone_of(joined.own_place))
+        people.logs[user] += meeting_record(joined.own_place, at, joined.size, joined.public, hour, joined.phone)
+        # A late check-in does not bring back a friend, or a place, that the stream has since lost.
+        friends, now = self._lookups.friends(user, joined.at), max(joined.at, reached)
+        if now > joined.at:
+            friends = sorted(set(friends).intersection(self._lookups.friends(user, now)))
+        if is_past:
+            situation = self.between_meetings(user, memory.as_of, friends, people.history(user))
+            return self._occasion(person, situation, friends, "meeting")._replace(meeting_id=joined.meeting_id)
+        memory.meeting_id, memory.at, memory.hotspots = joined.meeting_id, at, hottest(joined.hotspots)
+        situation = self._situation(user, at, friends, people.history(user), joined.own_place, joined.hotspots, now)
+        situation.gap_h, situation.meeting_place, situation.start = gap_h, joined.meeting_place, joined.start
+        situation.size, situation.present, situation.friend_count = joined.size, joined.present, joined.friend_count
+        situation.importance = importance
+        return self._occasion(person, situation, friends, "meeting", ends_gap=True)
 
-def lose_friend(user: str, lost: FriendLost, lookups: Lookups, people: People, model: Model) -> Occasion | None:
-    """None unless the person's prediction drew on that friend."""
-    person = people.person(user)
-    memory = person.memory
-    if lost.erased:
-        memory.companions.pop(lost.friend, None)
-    if lost.friend not in memory.drew_on:
-        return None
-    now = max(lost.time, memory.as_of)
-    friends, history = lookups.friends(user, now), people.peek(user)
-    meetings = history[history["flags"] & MEETING != 0]
-    if (lost.friend in friends and not lost.erased) or not len(meetings):
-        return None
-    memory.revision += 1
-    situation = _as_of(now, user, friends, history, lookups, people, model)
-    return Occasion(person, situation, memory.seq, memory.revision, memory.meeting_id, memory.at)
+    def lose_friend(self, user: str, lost: FriendLost) -> Occasion | None:
+        """None unless the person's prediction drew on that friend."""
+        memory = self._people.person(user).memory
+        if lost.erased:
+            memory.companions.pop(lost.friend, None)
+            memory.company_trials = [trial for trial in memory.company_trials if lost.friend not in trial.rows]
+        if lost.friend not in memory.drew_on:
+            return None
+        if not lost.erased and lost.friend in self._lookups.friends(user, max(lost.time, memory.as_of)):
+            return None
+        return self.revise(user, lost.time, "friends")
 
+    def revise(self, user: str, time: float, cause: Cause) -> Occasion | None:
+        """None for someone whose state has expired."""
+        person, history = self._people.person(user), self._people.peek(user)
+        if not (person.memory.seq and (history["flags"] & MEETING).any()):
+            return None
+        person.memory.revision, now = person.memory.revision + 1, max(time, person.memory.as_of)
+        friends = self._lookups.friends(user, now)
+        return self._occasion(person, self.between_meetings(user, now, friends, history), friends, cause)
 
-def _join_past(user: str, joined: Joined, lookups: Lookups, people: People, model: Model) -> Occasion:
-    person, hour = people.person(user), hour_of_week(joined.at, zone_of(joined.own_place))
-    memory, now = person.memory, person.memory.as_of
-    memory.seq, memory.revision = memory.seq + 1, 0
-    for friend in joined.present:
-        met(memory.companions, friend, memory.seq)
-    people.logs[user] += meeting_record(joined.own_place, joined.at, joined.size, joined.public, hour, joined.phone)
-    friends = sorted(set(lookups.friends(user, now)).intersection(lookups.friends(user, max(now, joined.reached))))
-    situation = _as_of(now, user, friends, people.history(user), lookups, people, model)
-    return Occasion(person, situation, memory.seq, 0, joined.meeting_id, memory.at, is_past=True)
+    def between_meetings(
+        self, user: str, now: float, friends: list[str], history: Records, hotspots: bytes = b""
+    ) -> Situation:
+        """It changes nothing."""
+        memory, sizes = self._people.person(user).memory, history["detail"][history["flags"] & MEETING != 0]
+        place = int(history[-1]["place"]) if len(history) else NOWHERE
+        situation = self._situation(user, now, friends, history, place, hotspots or memory.hotspots, now)
+        situation.start, situation.size = memory.at, int(sizes[-1]) if len(sizes) else 2
+        return situation
 
+    def _situation(
+        self, user: str, at: float, friends: list[str], history: Records, place: int, hotspots: bytes, now: float
+    ) -> Situation:
+        memory, model, zone = self._people.person(user).memory, self._model, zone_of(place)
+        companions = _ties_with(friends, memory)
+        tails: Mapping[str, bytearray] = chosen_tails(
+            friends, companions, model.friends_read, partial(self._people.tails, before=at), place, at
+        )
+        return Situation(
+            user_id=user,
+            seq=memory.seq,
+            at=at,
+            gap_h=None,
+            meeting_place=place,
+            place=place,
+            zone=zone,
+            start=at,
+            size=2,
+            history=history,
+            routines=model.routines(history, at, zone, place),
+            present=[],
+            companions=companions,
+            friend_count=len(friends),
+            friends=tails,
+            hotspots=np.frombuffer(hotspots, HOTSPOT),
+            withdrawn_among=partial(self._lookups.withdrawn_among, now),
+        )
 
-def _as_of(
-    now: float, user: str, friends: list[str], history: Records, lookups: Lookups, people: People, model: Model
-) -> Situation:
-    """Between meetings."""
-    memory, meetings = people.person(user).memory, history[history["flags"] & MEETING != 0]
-    companions = _ties_with(friends, memory)
-    memory.as_of, memory.drew_on = now, model.choose_friends(friends, companions)
-    place = int(history[-1]["place"])
-    return Situation(
-        user_id=user,
-        at=now,
-        gap_h=None,
-        meeting_place=place,
-        place=place,
-        zone=zone_of(place),
-        start=memory.at,
-        size=int(meetings[-1]["detail"]),
-        history=history,
-        present=[],
-        companions=companions,
-        friend_count=len(friends),
-        friends=people.tails(memory.drew_on),
-        hotspots=np.frombuffer(memory.hotspots, HOTSPOT),
-        withdrawn_among=partial(lookups.withdrawn_among, now),
-    )
+    def _occasion(
+        self, person: Person, situation: Situation, friends: list[str], cause: Cause, ends_gap: bool = False
+    ) -> Occasion:
+        # Not just the friends who were chosen: that depends on how far other workers have got.
+        memory, read = person.memory, looked_at(friends, situation.companions, self._model.friends_read)
+        memory.as_of, memory.drew_on = situation.at, list(dict.fromkeys([*read, *situation.companions]))
+        return Occasion(person, situation, cause, memory.revision, memory.meeting_id, memory.at, ends_gap)
 
 
 def _ties_with(friends: list[str], memory: Memory) -> Companions:

@@ -10,9 +10,12 @@ import numpy as np
 
 from whenwhere.common.arrays import Records
 from whenwhere.forecast.company.ties import Companions
-from whenwhere.forecast.history import RECORD, shared, tidy
+from whenwhere.forecast.history import RECORD, end_before, shared, tidy
 from whenwhere.forecast.model import Filter
+from whenwhere.forecast.trials import CompanyTrial, Trial
 from whenwhere.messages.outputs import Predictability
+
+_SPARE_RECORDS = 16
 
 
 class Memory(msgspec.Struct, array_like=True):
@@ -30,6 +33,13 @@ class Memory(msgspec.Struct, array_like=True):
     drew_on: list[str] = msgspec.field(default_factory=list)
     """The friends behind the prediction as it now stands."""
     hotspots: bytes = b""
+    trial: Trial | None = None
+    company_trials: list[CompanyTrial] = msgspec.field(default_factory=list)
+    epoch: int = 0
+    trials: int = 0
+    """How many they have had in that epoch."""
+    lessons: int = 0
+    """The number under which their next is stored."""
 
 
 @dataclass(slots=True)
@@ -71,6 +81,11 @@ class People:
         self._stored_bytes: dict[str, int] = {}
         self._visits_kept = visits_kept
         self._tail_bytes = friend_records * RECORD.itemsize
+        self._read_bytes = self._tail_bytes + _SPARE_RECORDS * RECORD.itemsize
+
+    def view(self, friend_records: int) -> "People":
+        """For reading, where all of everyone is in hand. It leaves no trace of an id that is asked about."""
+        return People(_InHand(self), self._visits_kept, friend_records)
 
     def load_persons(self, users: Iterable[str]) -> None:
         if missing := list(set(users) - self.persons.keys()):
@@ -86,7 +101,7 @@ class People:
         self._read_whole |= missing
 
     def load_tails(self, users: Iterable[str]) -> None:
-        self._load_logs([user for user in users if user not in self._stored_bytes], self._tail_bytes)
+        self._load_logs([user for user in users if user not in self._stored_bytes], self._read_bytes)
 
     def person(self, user: str) -> Person:
         if user not in self.persons:
@@ -101,10 +116,17 @@ class People:
         self.logs[user] = bytearray(records.view(np.uint8).data)
         return records
 
-    def tails(self, users: list[str]) -> dict[str, bytearray]:
+    def tails(self, users: list[str], before: float) -> dict[str, bytearray]:
+        """What friends may be shown, as of a time: another shard may be further through the stream."""
         self.load_tails(users)
-        logs, start = self.logs, -self._tail_bytes
-        return {user: shared(logs[user][start:]) for user in users}
+        tails, logs, size = {}, self.logs, self._tail_bytes
+        for user in users:
+            end = end_before(logs[user], before)
+            if end < size and self._stored_bytes[user] == self._read_bytes:
+                self.load_to_peek([user])
+                end = end_before(logs[user], before)
+            tails[user] = shared(logs[user][max(end - size, 0) : end])
+        return tails
 
     def peek(self, user: str) -> Records:
         """As `history`, but not to be written back, which would put off an idle person's expiry."""
@@ -133,3 +155,14 @@ class People:
             for user, stored in zip(users, self._store.histories(users, last_bytes), strict=True):
                 self.logs[user][: self._stored_bytes.get(user, 0)] = stored
                 self._stored_bytes[user] = len(stored)
+
+
+class _InHand:
+    def __init__(self, people: People) -> None:
+        self._people = people
+
+    def people(self, users: Sequence[str]) -> list[Person]:
+        return [self._people.persons.get(user) or Person() for user in users]
+
+    def histories(self, users: Sequence[str], last_bytes: int = 0) -> list[bytes]:
+        return [bytes(self._people.logs.get(user, b"")[-last_bytes:]) for user in users]

@@ -1,23 +1,28 @@
-"""Keeps each person's history, and predicts their next meeting whenever they join one."""
+"""Keeps each person's history, predicts their next meeting whenever they join one, and keeps that fresh."""
 
 from collections import Counter, defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import chain
+from math import inf
 
 from whenwhere.common.arrays import Records
 from whenwhere.forecast.company.ties import met
-from whenwhere.forecast.history import visited_places, without_check_in
+from whenwhere.forecast.history import place_and_time, visited_places, without_check_in
 from whenwhere.forecast.model import Forecast, Model
 from whenwhere.forecast.predictability.measure import measure
 from whenwhere.forecast.weights import Weights
 from whenwhere.forecast.wording import when_message, where_message, with_message
-from whenwhere.messages.batches import Accompanied, Event, FriendLost, Joined, Retracted
+from whenwhere.messages.batches import Accompanied, Event, FriendLost, Joined, Moment, Retracted
 from whenwhere.messages.outputs import Predictability, Prediction, identified, iso
 from whenwhere.places.scheme import Places
+from whenwhere.predictor.friends import looked_at
 from whenwhere.predictor.lookups import Lookups
-from whenwhere.predictor.occasions import Occasion, join, lose_friend
+from whenwhere.predictor.notebook import Notebook
+from whenwhere.predictor.occasions import Occasion, Occasions
 from whenwhere.predictor.people import People, PeopleStore
 from whenwhere.predictor.scoring import score
+from whenwhere.predictor.watchlist import WATCH_TABLE, Watchlist
 from whenwhere.settings import ModelSettings
 
 _PREDICTED_TOGETHER = 32
@@ -25,8 +30,9 @@ _PREDICTED_TOGETHER = 32
 
 @dataclass(slots=True)
 class Predicted:
-    messages: list[tuple[str, Prediction | None]] = field(default_factory=list)
-    """By user id, in order. None is the tombstone of an erased person."""
+    notebook: Notebook
+    messages: list[tuple[str, bytes | None]] = field(default_factory=list)
+    """As JSON, by user id, in order. None is the tombstone of an erased person."""
     counts: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """By user id."""
 
@@ -48,40 +54,76 @@ class Predictor:
         self._places = places
         self._weights = weights
         self._model = model
+        self.watchlist = Watchlist()
         self.generation = b""
         """Differs after each rebuild, whose predictions are no repeats even where they say the same."""
+
+    def use(self, weights: Weights) -> None:
+        self._weights = weights
+        self._model.use(weights)
 
     def people(self, store: PeopleStore) -> People:
         return People(store, self._settings.history_visits, self._model.friend_records)
 
-    def load(self, events: list[Event], people: People, lookups: Lookups) -> None:
-        """Read in a few large requests nearly all that `apply` would otherwise ask for one by one."""
+    def load(self, events: list[Event], moment: Moment, people: People, lookups: Lookups) -> set[str]:
+        """Read in a few large requests nearly all that `apply` would otherwise ask for one by one.
+
+        Returns those who may have moved.
+        """
         social = [(event.user_id, event.what) for event in events if type(event.what) is not bytes]
-        people.load_persons(user for user, _ in social)
-        joined = [(user, event) for user, event in social if type(event) is Joined]
+        moving = self.watchlist.elsewhere([event for event in events if type(event.what) is bytes])
+        times = dict.fromkeys([*moving, *self.watchlist.due_by(moment.reached, moment.now)], moment.reached)
+        people.load_persons([*times, *(user for user, _ in social)])
         lost = [(user, event) for user, event in social if type(event) is FriendLost]
-        revised = {user: event.time for user, event in lost if event.friend in people.persons[user].memory.drew_on}
-        times = revised | {user: event.at for user, event in joined}
+        times |= {user: event.time for user, event in lost if event.friend in people.persons[user].memory.drew_on}
+        joined = [(user, event) for user, event in social if type(event) is Joined]
         people.load_histories(user for user, event in social if type(event) in (Joined, Retracted))
-        people.load_to_peek(revised)
+        people.load_to_peek(times)
+        times |= {user: event.at for user, event in joined}
         lookups.friend_lists.heads.load(times)
         friends = {event.friend for _, event in social if type(event) is Accompanied}
         friends.update(*(event.present for _, event in joined))
         for user, time in times.items():
             companions = people.persons[user].memory.companions
-            friends.update(self._model.choose_friends(lookups.friends(user, time), companions))
+            friends.update(looked_at(lookups.friends(user, time), companions, self._model.friends_read))
         people.load_tails(friends)
+        return moving.union(times)
 
-    def apply(self, events: list[Event], people: People, lookups: Lookups) -> Predicted:
-        out, logs = Predicted(), people.logs
-        pending: list[Occasion] = []
+    def apply(
+        self, events: list[Event], moment: Moment, people: People, lookups: Lookups, moving: Container[str]
+    ) -> Predicted:
+        out, logs, watchlist = Predicted(Notebook(moment.epoch)), people.logs, self.watchlist
+        occasions, pending = Occasions(lookups, people, self._model), list[Occasion]()
+
+        def take(occasion: Occasion | None, user: str, reached: float, moves: int) -> None:
+            if occasion:
+                seen = occasion.situation
+                watchlist.watch(user, seen.place, seen.at, occasion.met_at, occasion.due(reached), moves)
+                pending.append(occasion)
+                if len(pending) == _PREDICTED_TOGETHER:
+                    self._predict(pending, people, lookups, out)
+
+        def ring(reached: float) -> None:
+            for user, watch in watchlist.ringing(reached):
+                watchlist.drop(user)
+                if watch.due < watch.until:
+                    take(occasions.revise(user, watch.due, "due"), user, watch.due, watch.moves)
+                else:
+                    out.notebook.abandon(user)
+
         for one in events:
             user, event = one.user_id, one.what
+            if one.reached >= watchlist.first:
+                ring(one.reached)
             if isinstance(event, bytes):
                 logs[user] += event
-                continue
-            if isinstance(event, Joined):
-                pending.append(join(user, event, lookups, people, self._model))
+                if user in moving and (watch := watchlist.watches.get(user)):
+                    place, time = place_and_time(event)
+                    if watch.is_left_by(place, time):
+                        take(occasions.revise(user, time, "moved"), user, one.reached, watch.moves + 1)
+            elif isinstance(event, Joined):
+                importance = out.notebook.importance(people.person(user).memory) if event.is_trial else 0.0
+                take(occasions.join(user, event, one.reached, importance), user, one.reached, 0)
             elif isinstance(event, Accompanied):
                 if (memory := people.person(user).memory).meeting_id == event.meeting_id:
                     met(memory.companions, event.friend, memory.seq)
@@ -89,15 +131,23 @@ class Predictor:
                 logs[user] = without_check_in(people.history(user), event.time)
                 people.measured_bytes[user] = -1
             elif isinstance(event, FriendLost):
-                if occasion := lose_friend(user, event, lookups, people, self._model):
-                    pending.append(occasion)
+                if event.erased:
+                    self._predict(pending, people, lookups, out)
+                take(occasions.lose_friend(user, event), user, one.reached, 0)
             else:
                 self._predict(pending, people, lookups, out)
                 people.erase(user)
+                watchlist.drop(user)
+                out.notebook.erase(user)
                 out.messages.append((user, None))
-            if len(pending) == _PREDICTED_TOGETHER:
-                self._predict(pending, people, lookups, out)
+        ring(moment.reached)
+        for user in watchlist.due_by(-inf, moment.now):
+            watch = watchlist.watches[user]
+            watchlist.drop(user)
+            take(occasions.revise(user, watch.due, "due"), user, moment.now, watch.moves)
         self._predict(pending, people, lookups, out)
+        for user, value in watchlist.flush().items():
+            out.notebook.writes[user, WATCH_TABLE][user] = value
         return out
 
     def predictability(self, history: Records) -> Predictability:
@@ -117,36 +167,35 @@ class Predictor:
 
     def _predict(self, pending: list[Occasion], people: People, lookups: Lookups, out: Predicted) -> None:
         """Empties `pending`. Each step is taken for all before the next, which keeps its code in the CPU's cache."""
-        forecasts = [self._forecast(occasion, out.counts[occasion.situation.user_id]) for occasion in pending]
+        forecasts = [self._forecast(occasion, out) for occasion in pending]
         measures = [self._measure(one.situation.user_id, one.situation.history, people) for one in pending]
         lookups.withdrawn.load(listed := set(chain.from_iterable(forecast.places.tolist() for forecast in forecasts)))
         lookups.names.load(listed)
         for occasion, forecast, predictability in zip(pending, forecasts, measures, strict=True):
-            forecast = forecast.without(occasion.situation.hidden(forecast.places))
+            situation = occasion.situation
+            forecast = forecast.without(situation.hidden(forecast.places))
             prediction: Prediction = {
                 "id": "",
-                "user_id": occasion.situation.user_id,
-                "seq": occasion.seq,
+                "user_id": situation.user_id,
+                "seq": situation.seq,
                 "revision": occasion.revision,
-                "cause": "friends" if occasion.revision else "meeting",
-                "as_of": iso(occasion.situation.at),
+                "cause": occasion.cause,
+                "as_of": iso(situation.at),
                 "meeting_id": occasion.meeting_id,
                 "model": self._settings.model,
                 "weights": self._weights.version,
                 "when": when_message(forecast.when),
-                "where": where_message(
-                    forecast, self._places, lookups.names.at(occasion.situation.at, forecast.places.tolist())
-                ),
+                "where": where_message(forecast, self._places, lookups.names, situation.at),
                 "with": with_message(forecast),
                 "predictability": predictability,
             }
-            out.messages.append((occasion.situation.user_id, identified(prediction, self.generation)))
-            out.counts[occasion.situation.user_id]["revisions" if occasion.revision else "predictions"] += 1
+            out.messages.append((situation.user_id, identified(prediction, self.generation)))
+            out.counts[situation.user_id]["revisions" if occasion.revision else "predictions"] += 1
         pending.clear()
 
-    def _forecast(self, occasion: Occasion, counts: Counter[str]) -> Forecast:
-        person, situation = occasion.person, occasion.situation
-        if occasion.revision or occasion.is_past:
+    def _forecast(self, occasion: Occasion, out: Predicted) -> Forecast:
+        person, situation, counts = occasion.person, occasion.situation, out.counts[occasion.situation.user_id]
+        if not occasion.ends_gap:
             return self._model.revise(person.filter, situation, occasion.met_at)
         if situation.gap_h is not None:
             score(person.memory, situation.gap_h, situation.meeting_place, counts)
@@ -157,4 +206,5 @@ class Predictor:
         median, p10, p90 = forecast.when.time, forecast.when.p10, forecast.when.p90
         person.memory.gaps_s = median - situation.at, p10 and p10 - situation.at, p90 and p90 - situation.at
         person.memory.where = forecast.places.tobytes()
+        out.notebook.note(person.memory, situation, forecast)
         return forecast

@@ -5,10 +5,13 @@ from typing import ClassVar, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from whenwhere.messages.inputs import MAX_ID_LENGTH
+from whenwhere.messages.outputs import WindowForecast
 from whenwhere.places.scheme import Places
 from whenwhere.runtime.client.status import Status, read_status
 from whenwhere.runtime.storage.paging import CURSOR_PATTERN
 from whenwhere.runtime.storage.store import Store
+from whenwhere.settings import ModelSettings
+from whenwhere.web.queries.forecast import forecast
 from whenwhere.web.queries.groups import LatestCheckIns, OpenMeetings, latest_check_ins, open_meetings
 from whenwhere.web.queries.now import MOMENTS, resolve
 from whenwhere.web.queries.person import PersonState, person_state
@@ -21,6 +24,7 @@ class Sources(NamedTuple):
     store: Store
     scheme: Places
     spans: Spans
+    settings: ModelSettings
 
     def places(self) -> Places:
         """Made anew, as its cache of venues is for one thread and would outlive a rebuild."""
@@ -67,6 +71,20 @@ class GetPerson(_AsOf, _OfPerson):
 
     def answer(self, sources: Sources) -> PersonState:
         return person_state(sources.store, self.user_id, resolve(self.now, sources.store))
+
+
+class GetForecast(_OfPerson):
+    """The chance that a person meets anyone, or one friend, in a window; and if they do, where and with whom."""
+
+    path = "/api/forecast"
+    start: str = Field(alias="from", description=f"{MOMENTS}.")
+    end: str = Field(alias="to", description="The same, at most a year from now.")
+    friend_id: str | None = Field(default=None, min_length=1, max_length=MAX_ID_LENGTH)
+    """For anyone who is not their friend, the chance is zero."""
+
+    def answer(self, sources: Sources) -> WindowForecast:
+        start, end = (resolve(moment, sources.store) for moment in (self.start, self.end))
+        return forecast(sources.store, sources.places(), sources.settings, self.user_id, self.friend_id, start, end)
 
 
 class GetWhereabouts(_OfPerson):
@@ -121,6 +139,7 @@ class GetStatus(Endpoint):
 
 ENDPOINTS: tuple[type[Endpoint], ...] = (
     GetPerson,
+    GetForecast,
     GetWhereabouts,
     GetPredictedPlaces,
     GetMeetings,

@@ -9,9 +9,8 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 from typing_extensions import TypedDict
 
-from whenwhere.errors import UserError
+from whenwhere.errors import UnknownPerson, UserError
 from whenwhere.runtime.storage.connection import REDIS_ERRORS
-from whenwhere.web.queries.person import UnknownPerson
 
 _log = structlog.get_logger()
 

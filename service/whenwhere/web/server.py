@@ -50,7 +50,7 @@ async def serving(settings: WorkerSettings, store: Store, places: Places, health
         app = web.Application(middlewares=[explain_errors])
         app.on_response_prepare.append(add_rules)
         app.add_routes(_probe_routes(health))
-        app.add_routes(api_routes(Sources(store, places, Spans(settings)), access, threads))
+        app.add_routes(api_routes(Sources(store, places, Spans(settings), settings), access, threads))
         app.add_routes(page_routes(settings.tile_url, access, threads))
         # aiohttp's own log quotes malformed requests, and so people's ids.
         silent = logging.Logger("silent", logging.CRITICAL)

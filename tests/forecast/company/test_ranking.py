@@ -1,8 +1,9 @@
 from tests.support.situations import MONDAY_S, meeting, situation, visit
-from whenwhere.forecast.adaptive import FRIENDS_READ, AdaptiveModel
+from whenwhere.forecast.adaptive import AdaptiveModel
 from whenwhere.forecast.company.ties import met
 from whenwhere.forecast.weights import load_weights
 from whenwhere.places.keys import place_key
+from whenwhere.predictor.friends import looked_at
 from whenwhere.settings import ModelSettings
 
 PARIS, TOKYO = place_key(48.85, 2.35), place_key(35.68, 139.69)
@@ -14,11 +15,10 @@ def company(meetings, friends, away=()):
     for seq, present in enumerate(meetings, 1):
         for friend in present:
             met(companions, friend, seq)
-    chosen = MODEL.choose_friends(friends, companions)
-    assert len(chosen) <= FRIENDS_READ
+    chosen = looked_at(friends, companions, MODEL.friends_read)
     logs = {friend: visit(TOKYO if friend in away else PARIS, MONDAY_S - 3600) for friend in chosen}
     made = situation(meeting(PARIS, MONDAY_S), MONDAY_S, friends=logs)
-    made.companions = companions
+    made.companions, made.seq = companions, len(meetings)
     return dict(MODEL.forecast({}, made).companions)
 
 

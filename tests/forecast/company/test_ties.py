@@ -5,7 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whenwhere.forecast.company.ties import COMPANIONS_KEPT, HALF_LIFE_MEETINGS, closest, met, strength
+from whenwhere.forecast.company.ties import (
+    COMPANIONS_KEPT,
+    HALF_LIFE_MEETINGS,
+    MEETINGS_REMEMBERED,
+    closest,
+    met,
+    strength,
+)
 
 
 def after(meetings):
@@ -38,10 +45,12 @@ def test_noting_a_meeting_again_changes_nothing(meetings):
 def test_a_crowd_takes_little_room_and_displaces_no_regular_companion():
     companions = after([["partner"]] * 5 + [[str(number) for number in range(100_000, 105_000)]])
     assert len(companions) == COMPANIONS_KEPT
-    assert closest(companions, [], 1) == ["partner"]
+    assert closest(companions, 1) == ["partner"]
     assert len(msgspec.msgpack.encode(companions)) < 300
 
 
-def test_spare_places_go_to_friends_not_yet_met():
-    companions = after([["b"], ["d"], ["d"]])
-    assert closest(companions, list("abcdef"), 4) == ["d", "b", "a", "c"]
+@given(st.lists(st.sets(st.sampled_from("abc")), max_size=80))
+def test_a_tie_knows_which_of_the_last_meetings_were_shared(meetings):
+    for friend, tie in after(meetings).items():
+        expected = [friend in friends for friends in meetings[::-1][:MEETINGS_REMEMBERED]]
+        assert [bool(tie.shared_by(len(meetings)) >> age & 1) for age in range(len(expected))] == expected

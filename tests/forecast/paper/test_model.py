@@ -90,3 +90,11 @@ def test_a_friends_home_is_never_listed():
     log = ERRANDS + visit(home, MONDAY_S - 3) + visit(cafe, MONDAY_S - 2, PUBLIC) + visit(station, MONDAY_S - 1)
     now = situation(meeting(1, MONDAY_S), MONDAY_S, friends={"a": log}, hotspots=[station])
     assert set(MODEL.forecast({}, now).places) == {1, cafe, station}
+
+
+def test_one_skipped_day_in_a_daily_habit_leaves_the_forecast_days_ahead_not_years():
+    model, state = PaperModel(ModelSettings()), {}
+    *_, gap_h = (
+        (model.forecast(state, one).when.time - one.at) / 3600 for one in meetings_after([*[24] * 20, 24.02, 48])
+    )
+    assert 24 <= gap_h <= 72

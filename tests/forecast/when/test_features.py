@@ -1,10 +1,12 @@
 from math import log, log1p
 
+import numpy as np
 import pytest
 
 from tests.support.situations import MONDAY_S, meeting, visit
 from whenwhere.forecast.history import tidy
 from whenwhere.forecast.when.features import FEATURES, describe
+from whenwhere.places.hotspots import HOTSPOT
 from whenwhere.places.keys import place_key
 
 DAY_S = 86_400
@@ -19,7 +21,7 @@ LOG = (
 
 
 def test_features_of_a_history_small_enough_to_work_out():
-    features, hours, days = describe(tidy(LOG, 1000), 0.0, 9)
+    features, hours, days = describe(tidy(LOG, 1000), 0.0, 9, np.zeros(0, HOTSPOT))
     counts = {
         "meetings_1d": 1 + 1 / 2 + 1 / 128,
         "company_1d": 2 + 4 / 2 + 1 / 128,
@@ -35,6 +37,12 @@ def test_features_of_a_history_small_enough_to_work_out():
         "friends": 9,
     }
     others = {"home_share": 3 / 4, "gaps_here": (log(144) - (log(144) + log(24) + 6) / 4) / 3, "night": -1}
+    others |= {
+        "gaps_in_hours": log(0.6 / 5.37 / (0.15 / 0.85)),
+        "gaps_in_a_day": log(1.6 / 4.37 / (0.4 / 0.6)),
+        "gaps_in_a_week": log(4.77 / 1.2 / (0.7 / 0.3)),
+        "buzz": 0,
+    }
     expected = {name: log1p(count) for name, count in counts.items()} | others
     assert dict(zip(FEATURES, features, strict=True)) == pytest.approx(expected)
     assert hours[12] == hours.sum() == pytest.approx(3.3)
@@ -42,5 +50,5 @@ def test_features_of_a_history_small_enough_to_work_out():
 
 
 def test_check_ins_after_a_late_meeting_are_not_read():
-    later = describe(tidy(LOG + visit(FAR, NOON_S + 60), 1000), 0.0, 9)
-    assert later[0].tolist() == describe(tidy(LOG, 1000), 0.0, 9)[0].tolist()
+    later = describe(tidy(LOG + visit(FAR, NOON_S + 60), 1000), 0.0, 9, np.zeros(0, HOTSPOT))
+    assert later[0].tolist() == describe(tidy(LOG, 1000), 0.0, 9, np.zeros(0, HOTSPOT))[0].tolist()

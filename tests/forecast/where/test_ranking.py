@@ -103,7 +103,7 @@ def test_weekend_visits_follow_the_local_calendar(hours_on, ages_h):
 def test_the_ranking_is_the_top_of_two_mixed_softmaxes(own, within_a_day, top, scale):
     made, weights = given_history(own), load_weights(None).where.matrix() * scale
     tallies, rows = candidates(made, friends_of(made))
-    places, probabilities, _ = rank(tallies, rows, weights, within_a_day, top)
+    places, probabilities, _ = rank(tallies, rows, weights, within_a_day, np.zeros(0, int), np.zeros(0), top)
     mixed = (softmax(rows @ weights.T, axis=0) @ [within_a_day, 1 - within_a_day])[:-1]
     assert probabilities == pytest.approx(np.sort(mixed)[::-1][:top])
     by_place = dict(zip(tallies["place"], mixed, strict=True))

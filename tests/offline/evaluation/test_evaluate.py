@@ -2,7 +2,7 @@ from itertools import chain
 
 import pytest
 
-from tests.support.scenes import HOUR, T, all_friends, at, replay_of
+from tests.support.scenes import HOUR, T, all_friends, at, fixes, replay_of
 from whenwhere.errors import UserError
 from whenwhere.messages.inputs import Friendship
 from whenwhere.messages.outputs import iso
@@ -38,7 +38,7 @@ def test_cutting_the_input_short_changes_no_earlier_prediction(city, model):
 
 @pytest.mark.parametrize("model", ["adaptive", "paper"])
 def test_it_scores_the_very_predictions_that_the_service_sends(city, model):
-    sent = predictions(*city, model)
+    sent = [one for one in predictions(*city, model) if one["cause"] == "meeting"]
     trials = record(SETTINGS, *city).trials
     meetings = replay_of(city[1]).feed(city[0]).meetings
     place_of = {meeting["meeting_id"]: meeting["place_id"] for meeting in meetings}
@@ -66,6 +66,13 @@ def test_naive_rules_on_a_history_small_enough_to_work_out():
     assert trial.gap_h == pytest.approx(10)
     assert trial.ranks["most frequent meeting place"] == 2
     assert trial.companions[COMPANION_RULE] == "b"
+
+
+def test_a_meeting_found_after_a_later_one_is_history_and_not_a_forecast_to_score():
+    phones = fixes("a", (0, HOUR, 0), kind="fix") + fixes("b", (0, 3 * HOUR, 0), every_s=3 * HOUR, kind="fix")
+    check_ins = sorted([*phones, *gatherings((2, "ac", 5000), (9, "ac", 5000))])
+    trials = record(SETTINGS, check_ins, all_friends("abc")).trials
+    assert [trial.seq for trial in trials if trial.user_id == "a"] == [1, 3]
 
 
 def test_a_latecomer_counts_as_present():

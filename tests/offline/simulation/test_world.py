@@ -45,7 +45,7 @@ def test_a_large_world_comes_sorted_in_bounded_chunks():
 def test_check_ins_are_valid_and_each_person_stays_in_one_area():
     check_ins = span(World(300, cities=3, areas=True), 0, 3)
     for check_in in check_ins:
-        fields = zip(("time", "user_id", "lat", "lon", "venue_id", "area"), astuple(check_in), strict=False)
+        fields = zip(("time", "user_id", "lat", "lon", "venue_id", "area", "kind"), astuple(check_in), strict=False)
         assert parse_check_in(dict(fields)) == check_in
     homes = {(one.user_id, one.area) for one in check_ins}
     assert len(homes) == len(dict(homes))

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -11,6 +12,7 @@ from tests.support.equality import Expected, simulated
 from tests.support.scenes import HOUR, all_friends, at
 from tests.support.service import wait_until
 from tests.support.traces import everything_stored, holds_position
+from whenwhere.forecast.weights import load_weights
 from whenwhere.messages.inputs import Friendship
 from whenwhere.offline.places import places_of
 from whenwhere.runtime.migration import steps
@@ -111,8 +113,11 @@ def test_a_service_carries_on_as_if_it_had_always_run_this_version(service, form
         found = service.person(user)
         assert all(found["prediction"][field] == prediction[field] for field in ("seq", "meeting_id", "predictability"))
         assert found["filter"]["gaps"] == expected.filters[user]["gaps"]
+        last[user]["where"] = [{"category": None} | place for place in last[user]["where"]]
         assert all(last[user][field] == found["prediction"][field] for field in ("seq", "when", "where", "with"))
-        assert {one["user_id"] for one in last[user]["with"]} == {one["user_id"] for one in prediction["with"]}
+        # The weights have learned only since the upgrade, so of many companions they may list other ones.
+        listed = [{one["user_id"] for one in message["with"]} for message in (last[user], prediction)]
+        assert listed[0] == listed[1] or len(listed[0]) == len(listed[1]) == 5
     asked = service.admin.describe_configs([ConfigResource("topic", f"{service.topic_prefix}predictions")])
     [config] = [future.result() for future in asked.values()]
     assert (config["cleanup.policy"].value, config["retention.ms"].value) == ("delete", str(30 * 24 * HOUR * 1000))
@@ -146,3 +151,13 @@ def test_what_the_released_version_gave_away_is_taken_back(service, format_1_com
 
 def in_one_order(message):
     return json.dumps(message, sort_keys=True)
+
+
+def test_a_released_weights_file_opens_whole_and_is_learned_on_from(format_1_command):
+    path = Path(format_1_command[1].removeprefix("PYTHONPATH=")) / "whenwhere/forecast/weights.json"
+    released, weights = json.loads(path.read_text()), load_weights(path)
+    assert weights.version == released["version"]
+    kept = weights.model_dump(mode="json", exclude_unset=True)
+    assert {part: kept[part] for part in ("when", "where", "company", "curve")}.items() <= released.items()
+    expected = Expected(*simulated(), weights=path)
+    assert expected.predictions[0]["weights"] == released["version"] != expected.predictions[-1]["weights"]

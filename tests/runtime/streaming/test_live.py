@@ -7,7 +7,9 @@ import time
 from confluent_kafka import Producer
 
 from tests.support.service import check_in_message, friendship_message, wait_until
-from whenwhere.messages.inputs import CheckIn
+from whenwhere.messages.inputs import CheckIn, Friendship
+from whenwhere.messages.outputs import iso
+from whenwhere.predictor.occasions import NOTICE_S
 from whenwhere.runtime.storage.people import MAX_TRAIL
 
 
@@ -103,3 +105,22 @@ def test_a_meeting_too_large_for_one_message_is_reported_in_several(service):
     ended = [meeting for meeting in service.messages("meetings") if meeting["status"] == "ended"]
     assert len(ended) > 1
     assert sorted(member["user_id"] for meeting in ended for member in meeting["members"]) == [*fans, "star"]
+
+
+def test_due_is_sent_by_the_clock_on_a_quiet_stream_and_once_across_a_restart(service):
+    due = round(time.time()) + 25
+    turns = [due + NOTICE_S - days * 86_400 for days in range(20, 0, -1)]
+    service.create_topics(checkins=1, friendships=1)
+    service.pour([CheckIn(turn, user, 0.3, 32.6) for turn in turns for user in "ab"], [Friendship("a", "b")])
+    first = service.start_worker().wait_ready()
+
+    def last_due():
+        return [one for one in service.messages("predictions") if one["as_of"] > iso(due - 60)]
+
+    wait_until(lambda: len(last_due()) == 2, "both to be due")
+    assert time.time() > due - 2
+    first.stop()
+    service.start_worker().wait_ready()
+    service.produce("checkins", [here("c")])
+    service.wait_done()
+    assert [(one["cause"], one["when"]["within"]["24h"] > 0.7) for one in last_due()] == [("due", True)] * 2

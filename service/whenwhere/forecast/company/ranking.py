@@ -1,4 +1,4 @@
-"""With whom a person will next meet: a logistic regression for each of their closest companions."""
+"""With whom a person will meet: a logistic regression for each of their closest companions, and their routines."""
 
 from math import exp, hypot, log
 
@@ -7,17 +7,12 @@ import numpy as np
 from whenwhere.common.arrays import Floats, Records
 from whenwhere.common.compiling import FAST, kernel
 from whenwhere.forecast.coefficients import Coefficients, Weight
-from whenwhere.forecast.company.ties import strength
-from whenwhere.forecast.evidence import (
-    HOUR_S,
-    Friends,
-    age_of,
-    fade,
-    map_around,
-    offset_km,
-)
+from whenwhere.forecast.company.ties import MEETINGS_REMEMBERED, Tie, strength
+from whenwhere.forecast.evidence import HOUR_S, Friends, age_of, fade
 from whenwhere.forecast.history import MEETING
 from whenwhere.forecast.model import Situation
+from whenwhere.forecast.routines import Routines
+from whenwhere.places.keys import NOWHERE, map_around, offset_km
 
 LISTED = 5
 _LATEST_RECORDS = 16
@@ -30,35 +25,65 @@ class CompanyWeights(Coefficients):
     share: Weight = 0
     """Its share of all the person's ties."""
     lately: Weight = 0
-    """One if the friend is present, falling with each meeting since they were."""
+    """One if the friend was at the last meeting, falling with each meeting since they were."""
     crowd: Weight = 0
-    """The same, times the logarithm of the present meeting's size."""
+    """The same, times the logarithm of that meeting's size."""
     distance: Weight = 0
     """Logarithm of the distance to their latest check-in."""
     activity: Weight = 0
     """Logarithm of their check-ins in the last hours."""
+    stranger: Weight = 0
+    """They have not met."""
+    rivals: Weight = 0
+    """The same, times the logarithm of the number of friends."""
+    newcomer: Weight = 0
+    """The same, as far as the person has met nobody."""
+    chances: Weight = 0
+    """Logarithm of one plus the meetings to expect in the window that is asked about."""
 
 
 FEATURES = CompanyWeights.row()
 _COLUMNS = len(CompanyWeights.model_fields)
 
 
-def company_features(situation: Situation, friends: Friends) -> Floats:
+def company_features(situation: Situation, friends: Friends, meetings: float = 0.0) -> Floats:
     """A row for each chosen friend."""
-    rows: Floats = _features(*friends, situation.place, int(situation.at), situation.size)
+    rows: Floats = _features(
+        *friends, situation.place, int(situation.at), situation.size, situation.friend_count, meetings
+    )
     return rows
 
 
-def likely_company(situation: Situation, friends: Friends, weights: Floats) -> list[tuple[str, float]]:
-    """Only friends whom the person has met, likeliest first."""
-    scores = company_features(situation, friends).dot(weights).tolist()
-    ranked = sorted(zip(scores, situation.friends, strict=True), reverse=True)
-    known = [(score, friend) for score, friend in ranked if friend in situation.companions]
-    return [(friend, 1 / (1 + exp(min(-score, 700)))) for score, friend in known[:LISTED]]
+def shares_with(tie: Tie | None, routines: Routines, seq: int) -> Floats:
+    """For each routine, the share of its last meetings at which a friend was."""
+    labels = routines.labels[:MEETINGS_REMEMBERED] + 1
+    there = (tie.shared_by(seq) if tie else 0) >> np.arange(len(labels)) & 1
+    weights, size = 0.9 ** np.arange(len(labels)), len(routines.found) + 1
+    shares: Floats = np.bincount(labels, there * weights, size)[1:] / np.maximum(
+        np.bincount(labels, weights, size)[1:], 1e-9
+    )
+    return shares
+
+
+def likely_company(
+    situation: Situation, scores: Floats, usual: Floats, certain: str | None = None, all_friends: bool = False
+) -> list[tuple[str, float]]:
+    """Likeliest first, and only those already met unless `all_friends`. `usual` is each routine's share."""
+    companions, rest = situation.companions, 1 - usual.sum() if len(usual) else 1.0
+    chances = {
+        friend: rest / (1 + exp(min(-score, 700)))
+        for friend, score in zip(situation.friends, scores.tolist(), strict=True)
+        if all_friends or friend in companions
+    }
+    for friend, tie in companions.items() if rest < 0.99 else ():
+        chances[friend] = chances.get(friend, 0) + shares_with(tie, situation.routines, situation.seq) @ usual
+    if certain is not None:
+        chances[certain] = 1.0
+    return sorted(chances.items(), key=lambda item: (-item[1], item[0]))[:LISTED]
 
 
 @kernel(**FAST)
-def _features(records: Records, ties: Records, here: int, at: int, size: int) -> Floats:
+def _features(records: Records, ties: Records, here: int, at: int, size: int, friends: int, meetings: float) -> Floats:
     rows, seq, total, start = np.zeros(len(ties), FEATURES), 0.0, 0.5, 0
     around = map_around(here)
     for tie in ties:
@@ -70,14 +95,15 @@ def _features(records: Records, ties: Records, here: int, at: int, size: int) ->
         for record in records[max(start, end - _LATEST_RECORDS) : end]:
             if not record["flags"] & MEETING:
                 activity += fade(age_of(record, at), 10 * HOUR_S)
-        if end > start:
+        if end > start and here != NOWHERE:
             north_km, east_km = offset_km(around, records[end - 1]["place"])
             row["distance"] = log(1 + hypot(north_km, east_km) / 10)
-        row["constant"] = 1
+        row["constant"], row["chances"] = 1, log(1 + meetings)
         row["strength"] = log(strength(tie["standing"], seq) + 0.1)
         row["share"] = strength(tie["standing"], seq) / total
-        row["lately"] = 1 / (1 + seq - tie["last_seq"])
+        row["activity"], row["stranger"] = log(activity), tie["last_seq"] == 0
+        row["lately"] = (1 - row["stranger"]) / (1 + seq - tie["last_seq"])
         row["crowd"] = row["lately"] * log(size / 2)
-        row["activity"] = log(activity)
+        row["rivals"], row["newcomer"] = row["stranger"] * log(max(friends, 1)), row["stranger"] * 0.5 / total
         start = end
     return rows.view(np.float64).reshape(len(ties), _COLUMNS)

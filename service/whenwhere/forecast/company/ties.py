@@ -1,4 +1,4 @@
-"""What a person remembers of the friends they meet most: two small integers each.
+"""What a person remembers of the friends they meet most: three integers each.
 
 A tie's strength is the number of meetings shared, each halving in weight as the owner has further ones. It is
 stored as a *standing*, the meeting number at which the strength will have fallen to one, so that standings
@@ -14,17 +14,28 @@ from numba.extending import register_jitable
 
 COMPANIONS_KEPT = 16
 HALF_LIFE_MEETINGS = 8
+MEETINGS_REMEMBERED = 62
+_REMEMBERED = (1 << MEETINGS_REMEMBERED) - 1
 
 
 class Tie(msgspec.Struct, array_like=True, frozen=True, gc=False):
     standing: float
     last_seq: float
     """The number of the last meeting shared."""
+    shared: int = 1
+    """A bit for that meeting, and one for each before it."""
+
+    def shared_by(self, seq: int) -> int:
+        """The same bits from a later meeting."""
+        return self.shared << min(seq - int(self.last_seq), MEETINGS_REMEMBERED) & _REMEMBERED
+
+    def was_at(self, seq: int) -> bool:
+        return seq <= self.last_seq and bool(self.shared >> int(self.last_seq) - seq & 1)
 
 
 Companions: TypeAlias = dict[str, Tie]
 
-NEVER_MET = Tie(standing=-1000, last_seq=0)
+NEVER_MET = Tie(standing=-1000, last_seq=0, shared=0)
 _STEPS_PER_MEETING = 16
 _closeness = attrgetter("standing", "last_seq")
 
@@ -41,14 +52,12 @@ def met(companions: Companions, friend: str, seq: int) -> None:
     if seq <= tie.last_seq:
         return
     lead = HALF_LIFE_MEETINGS * log2(1 + strength(tie.standing, seq))
-    companions[friend] = Tie(standing=round((seq + lead) * _STEPS_PER_MEETING), last_seq=seq)
+    companions[friend] = Tie(
+        standing=round((seq + lead) * _STEPS_PER_MEETING), last_seq=seq, shared=tie.shared_by(seq) | 1
+    )
     if len(companions) > COMPANIONS_KEPT:
         del companions[min(companions, key=lambda other: (_closeness(companions[other]), other))]
 
 
-def closest(companions: Companions, friends: list[str], count: int) -> list[str]:
-    """The strongest ties first, then friends not yet met, up to `count` in all."""
-    chosen = sorted(companions, key=lambda friend: _closeness(companions[friend]), reverse=True)[:count]
-    if spare := count - len(chosen):
-        chosen += [friend for friend in friends[:count] if friend not in companions][:spare]
-    return chosen
+def closest(companions: Companions, count: int) -> list[str]:
+    return sorted(companions, key=lambda friend: _closeness(companions[friend]), reverse=True)[:count]

@@ -9,7 +9,7 @@ from whenwhere.forecast import kalman
 from whenwhere.forecast.model import MIN_GAP_H
 
 MAX_GAP_H = 100 * 365 * 24
-"""Nothing keeps a filtered Φ stationary, and a forecast must still be a date."""
+"""A forecast must be a date."""
 
 
 class Arma(TypedDict):
@@ -43,9 +43,25 @@ def advance(arma: Arma, gap_h: float, learn: bool = True) -> None:
         phi, covariance = np.array(arma["coefficients"]), np.array(arma["covariance"])
         noise = (1 + _dot(arma["theta"], arma["theta"])) * arma["variance"]
         kalman.update(phi, covariance, np.array(lags), gap_h - _origin(arma), noise, np.zeros(len(lags)))
-        arma["coefficients"], arma["covariance"] = phi.tolist(), covariance.tolist()
+        # After a very regular run one surprise would carry Φ into the hundreds, and the forecast years ahead.
+        if is_stable(phi.tolist()):
+            arma["coefficients"], arma["covariance"] = phi.tolist(), covariance.tolist()
     arma["gaps"] = [gap_h, *arma["gaps"]][:-1]
     arma["errors"] = [error, *arma["errors"]][:-1]
+
+
+def is_stable(phi: list[float]) -> bool:
+    """Whether an autoregression is stationary, by the Levinson recursion run backwards.
+
+    >>> is_stable([1.2, -0.5]), is_stable([0.7, 0.5])
+    (True, False)
+    """
+    while phi:
+        *phi, last = phi
+        if abs(last) >= 1:
+            return False
+        phi = [(own + last * other) / (1 - last * last) for own, other in zip(phi, reversed(phi), strict=True)]
+    return True
 
 
 def _expected(arma: Arma, lags: list[float]) -> float:

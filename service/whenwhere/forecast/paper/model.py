@@ -1,13 +1,15 @@
 """Joins the paper's time forecast and its ranking."""
 
+from datetime import tzinfo
 from statistics import fmean
 from typing import cast
 
-from whenwhere.forecast.company.ties import Companions
+from whenwhere.common.arrays import Records
 from whenwhere.forecast.history import MEETINGS_KEPT
 from whenwhere.forecast.model import Filter, Forecast, Situation, TimeForecast
 from whenwhere.forecast.paper.arma import Arma, advance, next_gap_h
 from whenwhere.forecast.paper.ranking import candidates
+from whenwhere.forecast.routines import NO_ROUTINES, Routines
 from whenwhere.settings import ModelSettings
 
 FIRST_GAP_H = 24.0
@@ -17,12 +19,17 @@ FIRST_GAP_H = 24.0
 class PaperModel:
     """Forecasts the mean gap until there are enough gaps for the fit, and for good if the fit fails."""
 
+    friends_read: int | None = None
+
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
         self.friend_records = settings.history_visits + MEETINGS_KEPT
 
-    def choose_friends(self, friends: list[str], companions: Companions) -> list[str]:
-        return friends
+    def use(self, weights: object) -> None:
+        """It has none."""
+
+    def routines(self, history: Records, now: float, zone: tzinfo, here: int) -> Routines:
+        return NO_ROUTINES
 
     def forecast(self, state: Filter, situation: Situation) -> Forecast:
         return self._rank(situation, self.forecast_time(state, situation))

@@ -8,8 +8,8 @@ import numpy as np
 
 from whenwhere.common.arrays import Floats
 from whenwhere.common.compiling import kernel
+from whenwhere.places.local_time import WEEK_H
 
-WEEK_H = 168
 DAY_STARTS_H = 4
 """A night out belongs to the day before."""
 FIRST_WEEKEND_DAY = 5
@@ -18,12 +18,6 @@ FIRST_WEEKEND_DAY = 5
 HOUR_PRIOR_MEETINGS = 20.0
 WEEKEND_PRIOR_DAYS = 3.0
 WEEKDAY_PRIOR_DAYS = 6.0
-
-
-@kernel
-def local_h(time_s: float, offset_s: float) -> float:
-    """Local hours since a Monday midnight; the epoch was a Thursday."""
-    return (time_s + offset_s) / 3600 + 72
 
 
 @kernel

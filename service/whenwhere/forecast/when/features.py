@@ -8,8 +8,9 @@ from whenwhere.common.arrays import Floats, Records
 from whenwhere.common.compiling import kernel
 from whenwhere.forecast.history import MEETING
 from whenwhere.forecast.model import MIN_GAP_H
-from whenwhere.forecast.when.clock import day_number, local_h
+from whenwhere.forecast.when.clock import day_number
 from whenwhere.places.keys import centre
+from whenwhere.places.local_time import local_h
 
 # A count enters as ln(1 + count), and one with days in its name is decayed with that half-life.
 FEATURES = (
@@ -28,6 +29,10 @@ FEATURES = (
     "home_share",
     "gaps_here",
     "night",
+    "gaps_in_hours",
+    "gaps_in_a_day",
+    "gaps_in_a_week",
+    "buzz",
 )
 
 _ROW = np.dtype([(name, np.float64) for name in FEATURES])
@@ -37,6 +42,7 @@ NEAR_DEGREES = 0.72
 CHECK_IN_AS_MEETING = 0.1
 """How much a check-in says about the hours at which a person meets."""
 TYPICAL_LOG_GAP = 3.0
+_BUZZ_S = 3 * 3600
 FADED_S = 7 * 86_400
 """Older records add under a hundredth to a count that halves each day."""
 
@@ -45,7 +51,7 @@ _WEEK, _MONTH, _SEASON = (0.5 ** (np.arange(1000) / half_life) for half_life in 
 
 
 @kernel
-def describe(history: Records, offset_s: float, friends: int) -> tuple[Floats, Floats, Floats]:
+def describe(history: Records, offset_s: float, friends: int, hotspots: Records) -> tuple[Floats, Floats, Floats]:
     """The `FEATURES` at the last meeting of `history`, meetings by hour, and meeting days by weekday."""
     end = len(history)
     while not history[end - 1]["flags"] & MEETING:
@@ -58,6 +64,8 @@ def describe(history: Records, offset_s: float, friends: int) -> tuple[Floats, F
     _meetings(history, shift_s, hours, days, row)
     _check_ins(history, shift_s, hours, row)
     row["company"], row["friends"] = log1p(now["detail"] - 1.0), log1p(friends)
+    for hotspot in hotspots:
+        row["buzz"] += hotspot["heat"] and np.exp2(-max(float(now["time"]) - hotspot["time"], 0) / _BUZZ_S) / 8
     row["night"] = cos(now["hour"] * pi / 12)
     return features.view(np.float64), hours, days
 
@@ -84,7 +92,7 @@ def _meetings(history: Records, shift_s: int, hours: Floats, days: Floats, row: 
     now = history[-1]
     today, later_s, around = _day(now, shift_s), float(now["time"]), _surroundings(now["place"])
     week = month = near = total_here = count_here = total = count = 0.0
-    counted = 0
+    counted, recent, recency, hourly, daily, weekly = 0, 0.0, 1.0, 0.0, 0.0, 0.0
     hours[now["hour"] % 24] += 1
     days[day_number(np.int64(now["hour"])) % 7] += 1
     for i in range(len(history) - 2, -1, -1):
@@ -99,11 +107,22 @@ def _meetings(history: Records, shift_s: int, hours: Floats, days: Floats, row: 
             week, month, counted = week + _faded(_WEEK, age), month + _faded(_MONTH, age), age
         log_gap = log(max((later_s - record["time"]) / 3600, MIN_GAP_H))
         total, count, later_s = total + log_gap, count + 1, float(record["time"])
+        recent, hourly = recent + recency, hourly + recency * (log_gap < log(2.0))
+        daily, weekly = daily + recency * (log_gap < log(24.0)), weekly + recency * (log_gap < log(168.0))
+        recency *= 0.97
         if record["place"] == now["place"]:
             total_here, count_here = total_here + log_gap, count_here + 1
     mean = (total + 2 * TYPICAL_LOG_GAP) / (count + 2)
     row["meeting_days_7d"], row["meeting_days_30d"], row["meetings_near_30d"] = log1p(week), log1p(month), log1p(near)
+    row["gaps_in_hours"], row["gaps_in_a_day"] = _surprise(hourly, recent, 0.15), _surprise(daily, recent, 0.4)
+    row["gaps_in_a_week"] = _surprise(weekly, recent, 0.7)
     row["gaps_here"] = (total_here - count_here * mean) / (count_here + 2)
+
+
+@kernel
+def _surprise(count: float, total: float, usual: float) -> float:
+    """By how much the log odds of a share exceed the usual one's, with four gaps' worth of that added."""
+    return log((count + 4 * usual) / (total - count + 4 * (1 - usual)) * (1 - usual) / usual)
 
 
 @kernel

@@ -12,7 +12,7 @@ from whenwhere.forecast.when.filter import Dynamics
 from whenwhere.forecast.when.hazard import EDGES_H, STRETCHES
 
 REGRESSORS = ("constant", *FEATURES)
-EFFECTS = (*FEATURES, "filter", "filter_squared")
+EFFECTS = (*FEATURES, "pace", "unexplained", "filter", "filter_squared")
 KNOTS_H = (0.5, 3, 24, 168, 1500)
 
 _MIDDLES = np.log(np.maximum(EDGES_H[:-1], EDGES_H[1] / 2) * EDGES_H[1:]) / 2

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from whenwhere.common.arrays import Floats, Records
 from whenwhere.common.compiling import FAST, INLINED, kernel
 from whenwhere.forecast.coefficients import Coefficients, Weight
-from whenwhere.forecast.evidence import map_around, offset_km
+from whenwhere.places.hotspots import FAME_A_DOUBLING
+from whenwhere.places.keys import CITY_KM, map_around, offset_km
 
 _Own: TypeAlias = Annotated[Weight, "habit"]
 _OfFriends: TypeAlias = Annotated[Weight, "friends"]
@@ -35,13 +36,30 @@ class PlaceWeights(Coefficients):
     weekend: _Own = 0
     """Count of their meetings, as far as the next is likely to fall on a weekend."""
 
+    weekly: _Own = 0
+    """Count of their check-ins at that time of the week."""
+    together: _Own = 0
+    """Count of their meetings with their likely companions."""
+    visited: _Own = 0
+    today: _Own = 0
+    """How lately before the meeting they will last have been there."""
+    own_next: _Own = 0
+    """Count of their moves on from the present place."""
     friend_weeks: _OfFriends = 0
     """Count of different weeks in which friends were there, by strength of tie."""
     friends_next: _OfFriends = 0
     """Share of friends' moves on from the present place."""
 
+    friends_soon: _OfFriends = 0
+    """Count of friends' check-ins at the coming hours of the day."""
+    friends_last: _OfFriends = 0
+    """The same for the last day."""
     distance: _Nearby = 0
     """Logarithm of the distance from the present place."""
+    distance_now: _Nearby = 0
+    """The same, as far as the person will only just have been at the present place."""
+    near_company: _Nearby = 0
+    """How much of their likely companions' last days was within a walk."""
     near_recent: _Nearby = 0
     """How much of the person's last few days was within a walk of it."""
     district: _Nearby = 0
@@ -53,6 +71,12 @@ class PlaceWeights(Coefficients):
     festival: _Nearby = 0
     """There was a meeting there in the last hours, and the person has been among crowds."""
 
+    fame: _Nearby = 0
+    """Logarithm of everyone's check-ins there, beside those of the best-known candidate."""
+    far: Weight = 0
+    """It is in another city."""
+    new_fame: Weight = 0
+    """Fame, as far as the place is new to the person."""
     here: Weight = 0
     """It is the present place."""
     public: Weight = 0
@@ -68,6 +92,12 @@ class PlaceWeights(Coefficients):
     """The score of "none of these"."""
     elsewhere_heat: Weight = 0
     """Its change with the region being new to the service."""
+    elsewhere_seasoned: Weight = 0
+    """Its change with the count of their meetings."""
+    elsewhere_now: Weight = 0
+    """Its change with how lately they were seen."""
+    elsewhere_known: Weight = 0
+    """Its change with the count of the person's check-ins."""
 
 
 _Singles: TypeAlias = NDArray[np.float32]
@@ -78,13 +108,14 @@ _WALK_KM = 0.5
 _DISTRICT_KM = 3.0
 _FEW_MEETINGS = 10
 _FEW_VISITS = 6
+_FAME_RANGE = 7 * FAME_A_DOUBLING
 _WEEKEND_START_H, _WEEKEND_END_H = 4 * 24 + 17, 7 * 24
 _TYPICAL_GAP_H = 24
 
 
 @kernel(**FAST)
-def features(tallies: Records, hour_of_week: int) -> Floats:
-    """A row for each tally, and a last one for "none of these"."""
+def features(tallies: Records, weekend: float) -> Floats:
+    """A row for each tally, and a last one for "none of these". `weekend` is the chance that the meeting is on one."""
     count = len(tallies)
     north_km, east_km = np.empty(count, np.float32), np.empty(count, np.float32)
     around = map_around(tallies[0]["place"])
@@ -93,8 +124,9 @@ def features(tallies: Records, hour_of_week: int) -> Floats:
     near_recent = _nearness(tallies["recent"], north_km, east_km, _WALK_KM)
     district = _nearness(tallies["recent"], north_km, east_km, _DISTRICT_KM)
     near_friends = _nearness(tallies["friends_now"], north_km, east_km, _WALK_KM)
+    near_company = _nearness(tallies["friends_last"] * 10, north_km, east_km, _WALK_KM)
     meetings, soon = _total(tallies["meetings"]), _total(tallies["soon"])
-    moves, weekend = _total(tallies["friends_next"]), _weekend_chance(hour_of_week)
+    moves, best_fame = _total(tallies["friends_next"]), max(tallies["fame"].max(), _FAME_RANGE)
     crowds, seasoned = log(_total(tallies["crowds"]) + 0.5), log(meetings / 5)
     heat = _total(tallies["heat"]) + _FEW_MEETINGS
 
@@ -110,11 +142,20 @@ def features(tallies: Records, hour_of_week: int) -> Floats:
         row["friend_weeks"] = _count(tally["friend_weeks"], 0.1)
         row["friends_next"] = sqrt(tally["friends_next"] / moves)
         row["distance"] = log(np.float32(distance_km / 3 + 0.03))
+        row["distance_now"], row["near_company"] = row["distance"] * tallies[0]["today"], _count(near_company[i], 0.03)
         row["near_recent"] = _count(near_recent[i], 0.03)
         row["district"] = _count(district[i], 0.03)
         row["near_friends"] = _count(near_friends[i], 0.03)
         row["heat"] = _count(tally["heat"] / heat, 0.02)
         row["festival"] = tally["busy"] * crowds
+        row["weekly"], row["together"] = _count(tally["weekly"], 0.5), _count(tally["together"], 0.3)
+        row["visited"], row["today"], row["own_next"] = tally["weeks"] > 0, tally["today"], _count(tally["own_next"], 1)
+        row["friends_soon"], row["friends_last"] = (
+            _count(tally["friends_soon"], 0.1),
+            _count(tally["friends_last"], 0.05),
+        )
+        row["fame"] = max(tally["fame"] - best_fame + _FAME_RANGE, 0) / (2 * FAME_A_DOUBLING)
+        row["far"], row["new_fame"] = distance_km > CITY_KM, row["fame"] * (1 - row["visited"])
         row["here"] = i == 0
         row["public"] = tally["public"]
         row["popular"] = _count(visits, 1)
@@ -122,12 +163,15 @@ def features(tallies: Records, hour_of_week: int) -> Floats:
         row["weekend_place"] = (tally["weekend_visits"] - visits * 2 / 7) / (visits + _FEW_VISITS)
     rows[count]["elsewhere"] = 1
     rows[count]["elsewhere_heat"] = _FEW_MEETINGS / heat
+    rows[count]["elsewhere_seasoned"], rows[count]["elsewhere_now"] = seasoned, tallies[0]["today"]
+    rows[count]["elsewhere_known"] = log(_total(tallies["visits"]) / 30)
     return rows.view(np.float64).reshape(count + 1, _COLUMNS)
 
 
-@register_jitable(**INLINED)
-def _weekend_chance(hour_of_week: int) -> float:
-    """Roughly, that the next meeting falls between this Friday evening and Monday."""
+def weekend_chance(hour_of_week: int, is_known: bool) -> float:
+    """That a meeting falls between Friday evening and Monday: one at that hour, or roughly the next after it."""
+    if is_known:
+        return float(hour_of_week >= _WEEKEND_START_H)
     start_h, end_h = max(_WEEKEND_START_H - hour_of_week, 0), _WEEKEND_END_H - hour_of_week
     return end_h / (end_h + _TYPICAL_GAP_H) - start_h / (start_h + _TYPICAL_GAP_H)
 

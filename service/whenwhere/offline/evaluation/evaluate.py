@@ -2,21 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime
+from math import inf
 from typing import Any, NamedTuple
 
-from tqdm import tqdm
+import msgspec
 
 from whenwhere.errors import UserError
 from whenwhere.forecast.weights import Weights, load_weights
 from whenwhere.messages.inputs import CheckIn, Friendship
-from whenwhere.messages.outputs import Meeting, iso
+from whenwhere.messages.outputs import HORIZONS_S, Meeting, Prediction, iso
 from whenwhere.offline.evaluation.claims import claims
 from whenwhere.offline.evaluation.paper_places import place_experiments
 from whenwhere.offline.evaluation.paper_time import time_experiments
-from whenwhere.offline.evaluation.recorder import Recorder, Trial
-from whenwhere.offline.evaluation.scores import calibrations, leads, scores, scores_by_history
+from whenwhere.offline.evaluation.recorder import Recorder, Scored
+from whenwhere.offline.evaluation.scores import calibrations, leads, scores, scores_by_history, skills
+from whenwhere.offline.evaluation.windows import revision_scores, window_scores
+from whenwhere.offline.questions import Diary
 from whenwhere.offline.replay import Replay
-from whenwhere.offline.run import BATCH
+from whenwhere.offline.run import replay_all
+from whenwhere.places.scheme import Places
 from whenwhere.settings import EngineSettings
 
 
@@ -24,22 +29,76 @@ class Recording(NamedTuple):
     check_ins: Sequence[CheckIn]
     meetings: list[Meeting]
     """As they started."""
-    trials: list[Trial]
+    trials: list[Scored]
     failed_fits: int
     weights: Weights
+    """Those that the replay started from."""
+    settings: EngineSettings
+    diary: Diary
+    revisions: list[Prediction]
+    places: Places
 
 
 def record(settings: EngineSettings, check_ins: Sequence[CheckIn], friendships: list[Friendship]) -> Recording:
     weights = load_weights(settings.weights)
-    recorder, meetings = Recorder(settings, weights), []
-    replay = Replay(settings, recorder)
+    recorder, meetings, revisions = Recorder(settings, weights), list[Meeting](), list[Prediction]()
+    replay = Replay(settings.model_copy(update={"model": "adaptive"}), recorder)
+    for output in replay_all(replay, check_ins, friendships):
+        meetings += output.meetings
+        revisions += (msgspec.json.decode(line) for line in output.lines if b'"cause":"meeting"' not in line)
+    started = [meeting for meeting in meetings if meeting["status"] == "started"]
+    return Recording(
+        check_ins,
+        started,
+        recorder.trials,
+        recorder.failed_fits,
+        weights,
+        settings,
+        Diary(meetings),
+        revisions,
+        replay.places,
+    )
+
+
+def all_metrics(recording: Recording, friendships: list[Friendship], since_s: float | None = None) -> dict[str, Any]:
+    metrics, replay = comparison(recording, since_s), Replay(recording.settings)
     replay.befriend(friendships)
-    with tqdm(desc="replaying", total=len(check_ins), unit=" check-ins", leave=False, disable=None) as progress:
-        for start in range(0, len(check_ins), BATCH):
-            batch = check_ins[start : start + BATCH]
-            meetings += [meeting for meeting in replay.feed(batch).meetings if meeting["status"] == "started"]
-            progress.update(len(batch))
-    return Recording(check_ins, meetings, recorder.trials, recorder.failed_fits, weights)
+    since_s, check_ins = datetime.fromisoformat(metrics["since"]).timestamp(), recording.check_ins
+    return metrics | {
+        "windows": window_scores(replay, check_ins, recording.diary, since_s),
+        "revisions": revision_scores(recording.revisions, recording.diary, len(recording.trials), check_ins[-1].time),
+        "paper": paper_experiments(recording),
+    }
+
+
+def forecast_rows(recording: Recording, since: str) -> list[dict[str, Any]]:
+    """Each forecast that was made at a meeting, beside its outcome."""
+    model, since_s = recording.settings.model, datetime.fromisoformat(since).timestamp()
+
+    def row(trial: Scored) -> dict[str, Any]:
+        when, following, rank = trial.when, trial.next, trial.ranks.get(model, inf)
+        by_model = {
+            "p10_h": when.p10 and (when.p10 - trial.at) / 3600,
+            "p90_h": when.p90 and (when.p90 - trial.at) / 3600,
+            **{f"within_{name}": chance for name, chance in zip(HORIZONS_S, when.within or (), strict=True)},
+            "first_place_id": recording.places.describe(trial.first_place).place_id,
+            "first_place_probability": trial.first_probability,
+            "first_companion": trial.companions["adaptive"],
+        }
+        return {
+            "user_id": trial.user_id,
+            "seq": trial.seq,
+            "as_of": iso(trial.at),
+            "is_scored": trial.at >= since_s and following is not None,
+            "forecast_gap_h": trial.gaps_h[model],
+            **(by_model if model == "adaptive" else dict.fromkeys(by_model)),
+            "actual_gap_h": following and trial.gap_h,
+            "actual_place_id": following and recording.places.describe(following.place).place_id,
+            "actual_place_rank": int(rank) if rank < inf else None,
+            "actual_company": following and sorted(following.company),
+        }
+
+    return list(map(row, recording.trials))
 
 
 def comparison(recording: Recording, since_s: float | None = None) -> dict[str, Any]:
@@ -64,20 +123,23 @@ def comparison(recording: Recording, since_s: float | None = None) -> dict[str, 
             "start": iso(recording.check_ins[0].time),
             "end": iso(end_s),
         },
+        "model": recording.settings.model,
+        "top_places": recording.settings.top_places,
         "since": iso(since_s),
         "forecasts": len(made),
         "without_next_meeting": len(made) - len(scored),
         "failed_paper_fits": recording.failed_fits,
         "weights": _provenance(recording.weights, since_s),
         "scores": scores(scored),
-        "leads": leads(scored),
+        "leads": leads(scored, recording.settings.model),
         "by_history": scores_by_history(scored),
+        "skill": skills(made, recording.trials, end_s),
         "calibration": calibrations(made, end_s),
     }
 
 
 def paper_experiments(recording: Recording) -> dict[str, Any]:
-    series: defaultdict[str, list[Trial]] = defaultdict(list)
+    series: defaultdict[str, list[Scored]] = defaultdict(list)
     for trial in recording.trials:
         if trial.next:
             series[trial.user_id].append(trial)

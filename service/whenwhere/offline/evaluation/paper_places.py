@@ -6,14 +6,14 @@ import numpy as np
 
 from whenwhere.offline.evaluation.measures import mean_over_people
 from whenwhere.offline.evaluation.paper_time import TRAINING_PERCENTS
-from whenwhere.offline.evaluation.recorder import DEPTH, OPEN_PAPER, XIS, Trial
+from whenwhere.offline.evaluation.recorder import DEPTH, OPEN_PAPER, XIS, Scored
 
 PAPER_XI = 0.8
 XI_TRAINING_PERCENT = 80
 MIN_FORECASTS = 10
 
 
-def place_experiments(series: list[list[Trial]]) -> dict[str, Any] | None:
+def place_experiments(series: list[list[Scored]]) -> dict[str, Any] | None:
     """`series` holds each person's scored trials. None if nobody has `MIN_FORECASTS`."""
     series = [trials for trials in series if len(trials) >= MIN_FORECASTS]
     if not series:
@@ -36,7 +36,7 @@ def place_experiments(series: list[list[Trial]]) -> dict[str, Any] | None:
     }
 
 
-def _by_training(series: list[list[Trial]], top: int) -> list[Any]:
+def _by_training(series: list[list[Scored]], top: int) -> list[Any]:
     tests = (_after_training(series, percent) for percent in TRAINING_PERCENTS)
     return [
         mean_over_people([one.ranks[OPEN_PAPER] <= top for one in trials], [one.user_id for one in trials])
@@ -44,5 +44,5 @@ def _by_training(series: list[list[Trial]], top: int) -> list[Any]:
     ]
 
 
-def _after_training(series: list[list[Trial]], percent: int) -> list[Trial]:
+def _after_training(series: list[list[Scored]], percent: int) -> list[Scored]:
     return [trial for trials in series for trial in trials[len(trials) * percent // 100 :]]

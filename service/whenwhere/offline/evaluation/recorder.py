@@ -2,43 +2,48 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
+from datetime import tzinfo
 from math import inf, nan
 
 import numpy as np
 
-from whenwhere.common.arrays import Ints
+from whenwhere.common.arrays import Ints, Records
 from whenwhere.forecast.adaptive import AdaptiveModel
-from whenwhere.forecast.company.ties import Companions
 from whenwhere.forecast.history import RECORD
-from whenwhere.forecast.model import Filter, Forecast, Situation, TimeForecast, no_forecast
+from whenwhere.forecast.model import Filter, Forecast, Situation, TimeForecast
 from whenwhere.forecast.paper.model import PaperModel
 from whenwhere.forecast.paper.ranking import PaperCandidates, candidates
+from whenwhere.forecast.routines import Routines
 from whenwhere.forecast.weights import Weights
 from whenwhere.offline.evaluation.rules import GapRules, frequent_places
+from whenwhere.predictor.friends import chosen_tails
 from whenwhere.settings import ModelSettings
 
 DEPTH = 50
-"""Places in each ranking."""
+"""Places in each ranking of the paper's experiments."""
 XIS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 OPEN_PAPER = "paper, without the privacy rule"
 COMPANION_RULE = "most frequent companion"
 
 
 @dataclass(slots=True)
-class Trial:
+class Scored:
     """The forecasts made at one membership. The fields with defaults are filled in as events unfold."""
 
     user_id: str
     seq: int
     at: float
     when: TimeForecast
+    place: int
+    """Of this meeting."""
+    first_place: int
     first_probability: float
     gaps_h: dict[str, float]
     """This and `companions` hold the forecast of each model and rule."""
     companions: dict[str, str | None]
     company: set[str] = field(default_factory=set)
     """The friends at this meeting, latecomers included."""
-    next: "Trial | None" = field(default=None, repr=False, compare=False)
+    next: "Scored | None" = field(default=None, repr=False, compare=False)
     gap_h: float = nan
     ranks: dict[str | float, float] = field(default_factory=dict)
     """Of the next meeting's place, from 1, in each ranking; a number names the paper's ranking at that ξ."""
@@ -48,17 +53,19 @@ class Trial:
 class _Followed:
     paper_state: Filter = field(default_factory=dict)
     companion_counts: Counter[str] = field(default_factory=Counter)
-    trial: Trial | None = None
+    trial: Scored | None = None
     meeting: tuple[float, int] | None = None
-    meeting_places: list[int] = field(default_factory=list)
+    meeting_places: dict[int, int] = field(default_factory=dict)
     rankings: dict[str | float, Ints] = field(default_factory=dict)
 
 
 class Recorder:
+    friends_read: int | None = None
+
     def __init__(self, settings: ModelSettings, weights: Weights) -> None:
-        self.trials: list[Trial] = []
+        self.trials: list[Scored] = []
         self._settings = settings
-        self._adaptive = AdaptiveModel(settings.model_copy(update={"top_places": DEPTH}), weights)
+        self._adaptive = AdaptiveModel(settings, weights)
         self._paper = PaperModel(settings)
         self._gap_rules = GapRules()
         self._people: defaultdict[str, _Followed] = defaultdict(_Followed)
@@ -68,14 +75,17 @@ class Recorder:
     def failed_fits(self) -> int:
         return sum("fit_failed" in person.paper_state for person in self._people.values())
 
-    def choose_friends(self, friends: list[str], companions: Companions) -> list[str]:
-        return friends
+    def use(self, weights: Weights) -> None:
+        self._adaptive.use(weights)
+
+    def routines(self, history: Records, now: float, zone: tzinfo, here: int) -> Routines:
+        return self._adaptive.routines(history, now, zone, here)
 
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
         return self._adaptive.remaining(state, at, now)
 
     def revise(self, state: Filter, situation: Situation, met_at: float) -> Forecast:
-        return no_forecast(situation.at)
+        return self._adaptive.revise(state, self._as_adaptive_sees(situation), met_at)
 
     def forecast(self, state: Filter, situation: Situation) -> Forecast:
         person = self._people[situation.user_id]
@@ -83,18 +93,20 @@ class Recorder:
         adaptive = adaptive.without(situation.hidden(adaptive.places))
         times = {"adaptive": adaptive.when, "paper": self._paper.forecast_time(person.paper_state, situation)}
         gaps_h = {name: (when.time - situation.at) / 3600 for name, when in times.items()}
-        trial = Trial(
+        trial = Scored(
             user_id=situation.user_id,
-            seq=person.trial.seq + 1 if person.trial else 1,
+            seq=situation.seq,
             at=situation.at,
             when=adaptive.when,
+            place=situation.meeting_place,
+            first_place=int(adaptive.places[0]) if len(adaptive.places) else 0,
             first_probability=float(adaptive.probabilities[:1].sum()),
             gaps_h=gaps_h | self._gap_rules.forecast(situation),
             companions={"adaptive": adaptive.companions[0][0] if adaptive.companions else None},
         )
         _settle(person, situation, trial)
         person.trial, person.meeting = trial, (situation.start, situation.meeting_place)
-        person.meeting_places.append(situation.meeting_place)
+        person.meeting_places[int(situation.at)] = situation.meeting_place
         person.rankings = self._rankings(situation, adaptive, times["paper"])
         self._note_company(person, situation)
         counts = person.companion_counts
@@ -103,20 +115,28 @@ class Recorder:
         return adaptive
 
     def _as_adaptive_sees(self, situation: Situation) -> Situation:
-        chosen = self._adaptive.choose_friends(list(situation.friends), situation.companions)
-        start = -self._adaptive.friend_records * RECORD.itemsize
-        return replace(situation, friends={friend: situation.friends[friend][start:] for friend in chosen})
+        start, logs = -self._adaptive.friend_records * RECORD.itemsize, situation.friends
+
+        def tails(friends: list[str]) -> dict[str, bytearray]:
+            return {friend: bytearray(logs[friend][start:]) for friend in friends}
+
+        count = self._adaptive.friends_read
+        return replace(
+            situation,
+            friends=chosen_tails(list(logs), situation.companions, count, tails, situation.place, situation.at),
+        )
 
     def _rankings(self, situation: Situation, adaptive: Forecast, paper: TimeForecast) -> dict[str | float, Ints]:
         discreet, found = (candidates(situation, paper.time, self._settings, choice) for choice in (True, False))
-        xi = self._settings.paper_xi
+        xi, depth = self._settings.paper_xi, max(DEPTH, self._settings.top_places)
         ways: dict[str | float, tuple[PaperCandidates, float]] = {"paper": (discreet, xi), OPEN_PAPER: (found, xi)}
         ways.update((other, (found, other)) for other in XIS)
-        rankings = {name: among.places[among.ranked(weight)[:DEPTH]] for name, (among, weight) in ways.items()}
+        rankings = {name: among.places[among.ranked(weight)[:depth]] for name, (among, weight) in ways.items()}
         rankings["paper"] = np.setdiff1d(rankings["paper"], situation.hidden(rankings["paper"]), assume_unique=True)
         rules = frequent_places(situation.history, self._people[situation.user_id].meeting_places)
-        rankings.update((name, places[:DEPTH]) for name, places in rules.items())
-        return rankings | {"adaptive": adaptive.places}
+        rankings.update((name, places) for name, places in rules.items())
+        top, listed = self._settings.top_places, ("paper", *rules)
+        return rankings | {name: rankings[name][:top] for name in listed} | {"adaptive": adaptive.places}
 
     def _note_company(self, person: _Followed, situation: Situation) -> None:
         for friend in situation.present:
@@ -125,7 +145,7 @@ class Recorder:
                 _accompany(self._people[friend], situation.user_id)
 
 
-def _settle(person: _Followed, situation: Situation, following: Trial) -> None:
+def _settle(person: _Followed, situation: Situation, following: Scored) -> None:
     if person.trial and situation.gap_h is not None:
         person.trial.next, person.trial.gap_h = following, situation.gap_h
         for name, places in person.rankings.items():

@@ -35,14 +35,15 @@ def _median(ordered: list[float]) -> float:
     return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
-def frequent_places(history: Records, meeting_places: list[int]) -> dict[str, Ints]:
+def frequent_places(history: Records, meeting_places: dict[int, int]) -> dict[str, Ints]:
     """A person's places, best first. Ties in meetings go to check-ins, and ties in those to the latest.
 
-    The rules are bound by no privacy, and know each meeting's own place where a history has the person's.
+    The rules are bound by no privacy, and know each meeting's own place, by its time, where a history has the person's.
     """
     newest_first = history[::-1].copy()
     is_meeting = newest_first["flags"] & MEETING != 0
-    newest_first["place"][is_meeting] = meeting_places[::-1][: is_meeting.sum()]
+    met = newest_first[is_meeting]
+    newest_first["place"][is_meeting] = list(map(meeting_places.get, met["time"].tolist(), met["place"].tolist()))
     places, age, index = np.unique(newest_first["place"], return_index=True, return_inverse=True)
     meetings, check_ins = np.bincount(index, is_meeting), np.bincount(index, ~is_meeting)
     orders = np.lexsort((age, -check_ins)), np.lexsort((age, -check_ins, -meetings))

@@ -1,5 +1,6 @@
 """Every model and rule, side by side on the same forecasts."""
 
+from collections import Counter
 from math import inf
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from whenwhere.common.arrays import Floats
 from whenwhere.messages.outputs import HORIZONS_S
 from whenwhere.offline.evaluation.measures import Calibration, Estimate, calibration, mean_over_people
-from whenwhere.offline.evaluation.recorder import COMPANION_RULE, OPEN_PAPER, Trial
+from whenwhere.offline.evaluation.recorder import COMPANION_RULE, OPEN_PAPER, Scored
 from whenwhere.offline.evaluation.rules import GAP_RULES, PLACE_RULES
 
 HISTORIES = {"1–5": (1, 5), "6–20": (6, 20), "21–50": (21, 50), "over 50": (51, inf)}
@@ -17,9 +18,11 @@ TIME_FORECASTERS = ("adaptive", "paper", *GAP_RULES)
 PLACE_FORECASTERS = ("adaptive", "paper", OPEN_PAPER, *PLACE_RULES)
 COMPANION_FORECASTERS = ("adaptive", COMPANION_RULE)
 TOPS = (1, 5, 20)
+_RULE_GAPS = 5
+"""The rule for skill adds so many gaps' worth of the true rate."""
 
 
-def scores(trials: list[Trial]) -> dict[str, Any]:
+def scores(trials: list[Scored]) -> dict[str, Any]:
     """Of trials that have a next meeting."""
     people = [trial.user_id for trial in trials]
     measured = {
@@ -30,24 +33,26 @@ def scores(trials: list[Trial]) -> dict[str, Any]:
     return {"forecasts": len(trials), "people": len(set(people)), "interval_coverage": covered} | measured
 
 
-def scores_by_history(trials: list[Trial]) -> dict[str, dict[str, Any]]:
+def scores_by_history(trials: list[Scored]) -> dict[str, dict[str, Any]]:
     groups = {name: [one for one in trials if low <= one.seq <= high] for name, (low, high) in HISTORIES.items()}
     return {name: scores(group) for name, group in groups.items() if group}
 
 
-def leads(trials: list[Trial]) -> dict[str, dict[str, Any]]:
-    """For each measure, the best naive rule and how much better `adaptive` is on the same forecasts."""
+def leads(trials: list[Scored], model: str) -> dict[str, dict[str, Any]]:
+    """For each measure, the best naive rule and how much better the model is on the same forecasts."""
     people, found = [trial.user_id for trial in trials], {}
     for measure, values in _values(trials).items():
         sign = -1 if measure == "log_error" else 1
         rules = [name for name in values if name in (*GAP_RULES, *PLACE_RULES, COMPANION_RULE)]
         _, best = max((sign * values[name].mean(), name) for name in rules)
-        lead: Estimate = mean_over_people(sign * (values["adaptive"] - values[best]), people)
+        lead: Estimate = (
+            mean_over_people(sign * (values[model] - values[best]), people) if model in values else Estimate()
+        )
         found[measure] = {"rule": best, "lead": lead}
     return found
 
 
-def calibrations(trials: list[Trial], end_s: float) -> dict[str, Calibration]:
+def calibrations(trials: list[Scored], end_s: float) -> dict[str, Calibration]:
     """`within` is judged once its horizon has passed, and then no next meeting is a miss."""
     found = {}
     for i, (name, horizon_s) in enumerate(HORIZONS_S.items()):
@@ -59,7 +64,32 @@ def calibrations(trials: list[Trial], end_s: float) -> dict[str, Calibration]:
     return found | {"first_place": calibration(stated, hits)}
 
 
-def _values(trials: list[Trial]) -> dict[str, dict[str, Floats]]:
+def skills(trials: list[Scored], every: list[Scored], end_s: float) -> dict[str, dict[str, float]]:
+    """1 − Brier score ÷ that of the constant true rate. The rule is the share of a person's gaps that were so short."""
+    found = {}
+    for i, (name, horizon_s) in enumerate(HORIZONS_S.items()):
+        due = [trial for trial in trials if trial.at + horizon_s <= end_s and trial.when.within]
+        happened, gaps, short, so_far = (
+            np.array([one.gap_h * 3600 <= horizon_s for one in due]),
+            Counter[str](),
+            Counter[str](),
+            {},
+        )
+        for trial in every:
+            so_far[trial.user_id, trial.seq] = short[trial.user_id], gaps[trial.user_id]
+            gaps[trial.user_id] += 1
+            short[trial.user_id] += trial.gap_h * 3600 <= horizon_s
+        if happened.any() and not happened.all():
+            own, total = np.array([so_far[trial.user_id, trial.seq] for trial in due]).T
+            rule = (own + _RULE_GAPS * happened.mean()) / (total + _RULE_GAPS)
+            stated = {"adaptive": np.array([trial.when.within for trial in due])[:, i], "rule": rule}
+            found[f"within_{name}"] = {
+                who: float(1 - np.mean((one - happened) ** 2) / happened.var()) for who, one in stated.items()
+            }
+    return found
+
+
+def _values(trials: list[Scored]) -> dict[str, dict[str, Floats]]:
     """By measure and forecaster, the score of each trial."""
     ranks = {name: np.array([trial.ranks[name] for trial in trials]) for name in PLACE_FORECASTERS}
     return {
@@ -75,6 +105,6 @@ def _values(trials: list[Trial]) -> dict[str, dict[str, Floats]]:
     }
 
 
-def _is_covered(trial: Trial) -> bool:
+def _is_covered(trial: Scored) -> bool:
     _, p10, p90, _ = trial.when
     return p10 is not None and p90 is not None and p10 <= trial.at + trial.gap_h * 3600 <= p90

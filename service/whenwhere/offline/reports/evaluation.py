@@ -1,10 +1,10 @@
 """The report of `whenwhere evaluate`."""
 
+from math import isnan
 from pathlib import Path
 from typing import Any
 
 from whenwhere.offline.evaluation.evaluate import Recording
-from whenwhere.offline.evaluation.recorder import DEPTH
 from whenwhere.offline.evaluation.scores import TOPS
 from whenwhere.offline.reports import evaluation_charts as charts
 from whenwhere.offline.reports.evaluation_paper import paper_sections
@@ -25,6 +25,7 @@ def write_evaluation(out: Path, source: str, recording: Recording, metrics: dict
         "When": _when(metrics),
         "Where and with whom": _where(metrics),
         "Calibration": _calibration(metrics),
+        "Questions about a window, and revisions": _windows(metrics),
         "Data": _data(recording, metrics),
     }
     return write_report(out, "Forecast accuracy", summary, sections | paper_sections(metrics["paper"]), metrics)
@@ -34,11 +35,24 @@ def headline(metrics: dict[str, Any]) -> str:
     lines = [f"{metrics['scores']['forecasts']:,} forecasts scored, from {metrics['since']} on"]
     for measure, label in _MEASURES.items():
         scores, rule = metrics["scores"][measure], metrics["leads"][measure]["rule"]
-        named = (f"{name} {scores[name].value:.3f}" for name in ("adaptive", "paper", rule) if name in scores)
+        named = (f"{name} {scores[name].value:.3f}" for name in (*_models(metrics), rule) if name in scores)
         lines.append(f"  {label}: {', '.join(named)}")
+    if skill := metrics["skill"].get("within_24h"):
+        lines.append(
+            f"  Skill within 24 hours: adaptive {skill['adaptive']:.3f}, own share of gaps {skill['rule']:.3f}"
+        )
+    asked = metrics["windows"]["accuracy_at_1"]
+    lines.append(
+        f"  Accuracy@1 three hours ahead: {', '.join(f'{name} {one.value:.3f}' for name, one in asked.items())}"
+    )
     if metrics["weights"]["may_have_seen_scored"]:
         lines.append(_weights(metrics))
     return "\n".join(lines)
+
+
+def _models(metrics: dict[str, Any]) -> list[str]:
+    """The chosen one first."""
+    return sorted(("adaptive", "paper"), key=lambda name: name != metrics["model"])
 
 
 def _weights(metrics: dict[str, Any]) -> str:
@@ -53,29 +67,30 @@ def _weights(metrics: dict[str, Any]) -> str:
 
 
 def _summary(metrics: dict[str, Any]) -> list[Block]:
-    scores = metrics["scores"]
+    scores, model = metrics["scores"], metrics["model"]
     facts = {
-        "time error, mean |ln(forecast ÷ actual)|": figure(scores["log_error"]["adaptive"].value),
-        "of gaps fell between p10 and p90": f"{scores['interval_coverage'].value:.1%}",
-        "were at the first place": f"{scores['accuracy_at_1']['adaptive'].value:.1%}",
-        "were among the first five": f"{scores['accuracy_at_5']['adaptive'].value:.1%}",
-        "included the first companion": f"{scores['companion_present']['adaptive'].value:.1%}",
+        "time error, mean |ln(forecast ÷ actual)|": figure(scores["log_error"][model].value),
+        "were at the first place": f"{scores['accuracy_at_1'][model].value:.1%}",
+        "were among the first five": f"{scores['accuracy_at_5'][model].value:.1%}",
     }
+    if model == "adaptive":
+        facts["of gaps fell between p10 and p90"] = f"{scores['interval_coverage'].value:.1%}"
+        facts["included the first companion"] = f"{scores['companion_present'][model].value:.1%}"
     rows = []
     for measure, label in _MEASURES.items():
         rule, lead = metrics["leads"][measure]["rule"], metrics["leads"][measure]["lead"]
-        values = (scores[measure].get(name) for name in ("adaptive", "paper", rule))
+        values = (scores[measure].get(name) for name in (*_models(metrics), rule))
         finding = "better" if lead.low > 0 else "worse" if lead.high < 0 else "too close to tell"
         cells = [figure(one.value) if one else "–" for one in values]
         rows.append([label, rule, *cells, with_interval(lead, "+.3f"), finding])
     return [
         Facts(facts),
-        f"These figures are for adaptive, the default model. From {metrics['since']} on it made "
+        f"These figures are for the {model} model. From {metrics['since']} on it made "
         f"{metrics['forecasts']:,} forecasts. {metrics['without_next_meeting']:,} had no next meeting to be "
         f"scored against, which leaves {scores['forecasts']:,}, for {scores['people']:,} people.",
         _weights(metrics),
         PageTable(
-            ["Measure", "Best naive rule", "adaptive", "paper", "Rule", "Lead over the rule", "adaptive is"],
+            ["Measure", "Best naive rule", *_models(metrics), "Rule", "Lead over the rule", f"{model} is"],
             rows,
             "Brackets, here and below, hold 95% intervals from resampling people.",
             text_columns=2,
@@ -111,8 +126,8 @@ def _where(metrics: dict[str, Any]) -> list[Block]:
     ]
     return [
         "Accuracy@N is the share of next meetings that were at one of the first N places, and MRR the mean "
-        f"of 1 ÷ that place's rank, counted down to {DEPTH}. The privacy rule hides a place new to a person "
-        "until enough people have been there.",
+        f"of 1 ÷ that place's rank, counted down to {metrics['top_places']}. The privacy rule hides a "
+        "place new to a person until enough people have been there.",
         PageTable(["", *_PLACE_MEASURES.values()], rows, marked=[0]),
         charts.places_by_history(metrics),
         *(
@@ -128,7 +143,26 @@ def _calibration(metrics: dict[str, Any]) -> list[Block]:
         "Forecasts are sorted by their stated probability into ten equal groups; the error is the groups' "
         "mean distance from the diagonal. A chance of meeting within some time is judged once that time "
         "has passed, and a person who never met again then counts as a miss.",
-        charts.calibration(metrics),
+        charts.calibration(metrics["calibration"]),
+    ]
+
+
+def _windows(metrics: dict[str, Any]) -> list[Block]:
+    windows, revisions = metrics["windows"], metrics["revisions"]
+    counts = ", ".join(f"{count:,} {cause}" for cause, count in revisions["counts"].items())
+    came_true = revisions["due_came_true"].value
+    return [
+        f"Three hours before each of {windows['meetings']:,} meetings, the service was asked where that pair would be "
+        "if they met in the hour around it. The chances are those for windows of an hour to a week, up to four days "
+        "ahead, asked at random moments.",
+        PageTable(
+            ["", "Accuracy@1"],
+            [[name, with_interval(one)] for name, one in windows["accuracy_at_1"].items()],
+            marked=[0],
+        ),
+        charts.calibration(windows["calibration"]),
+        f"Predictions were revised {revisions['a_prediction']:.2f} times each: {counts}."
+        + ("" if isnan(came_true) else f" A meeting followed within four hours of {came_true:.0%} of the due ones."),
     ]
 
 

@@ -63,8 +63,7 @@ def places_by_history(metrics: dict[str, Any]) -> Chart:
     return drawn
 
 
-def calibration(metrics: dict[str, Any]) -> Chart:
-    found = metrics["calibration"]
+def calibration(found: dict[str, Any]) -> Chart:
     with chart("Points above the diagonal happened more often than stated.", len(found), height_in=2.8) as drawn:
         for axes, (name, one) in zip(drawn.axes, found.items(), strict=True):
             top = min(1.0, 1.1 * np.max(one.bins, initial=0.05)) if one.bins else 1.0

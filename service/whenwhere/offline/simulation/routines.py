@@ -20,7 +20,7 @@ class Visits(NamedTuple):
     venues: Ints
 
 
-class Routines:
+class Errands:
     def __init__(self, rng: np.random.Generator, cities: Cities, city_of: Ints) -> None:
         self._cities = cities
         self.lives_in = cities.any_neighbourhood(rng, city_of)

@@ -11,7 +11,7 @@ from whenwhere.offline.simulation import week
 from whenwhere.offline.simulation.circles import Circles
 from whenwhere.offline.simulation.cities import MAX_CITIES, Cities, scatter
 from whenwhere.offline.simulation.itineraries import Halt, hour_of_week, itinerary
-from whenwhere.offline.simulation.routines import NO_VENUE, Routines, Visits
+from whenwhere.offline.simulation.routines import NO_VENUE, Errands, Visits
 
 CHUNK = 20_000
 """About the most messages that are yielded at once."""
@@ -44,7 +44,7 @@ class World:
         self._city_of = np.arange(people) * count // people
         self._areas = [f"city-{city}" if areas else "" for city in range(count)]
         self._cities = Cities(rng, count, people // count)
-        self._routines = Routines(rng, self._cities, self._city_of)
+        self._routines = Errands(rng, self._cities, self._city_of)
         self._circles = [
             Circles(rng, self._cities, self._routines.works_in, week.LUNCH, 0.3 * sociability),
             Circles(rng, self._cities, self._routines.lives_in, week.EVENING, 0.5 * sociability),
@@ -88,7 +88,7 @@ class World:
         return [itinerary(Halt(start_s, end_s, *home), plans[person]) for person, home in enumerate(homes)]
 
     def _visits(self, rng: np.random.Generator, hour: int) -> Visits:
-        sources: list[Routines | Circles] = [self._routines, *self._circles]
+        sources: list[Errands | Circles] = [self._routines, *self._circles]
         visits = [source.hour(rng, hour_of_week(hour)) for source in sources]
         return Visits(*map(np.concatenate, zip(*visits, strict=True)))
 

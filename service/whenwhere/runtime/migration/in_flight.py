@@ -165,7 +165,6 @@ def _what(
                 friend_count=len(friends_at(FriendLists(work.store.read)[user], at)),
                 present=present,
                 hotspots=b"",
-                reached=at,
             )
         case [1, meeting_id, friend]:
             return Accompanied(meeting_id, friend)

@@ -16,6 +16,7 @@ from whenwhere.intake.endings import Ending, Endings
 from whenwhere.intake.friend_graph import FriendGraph
 from whenwhere.messages.batches import shard_of
 from whenwhere.messages.friend_lists import FriendLists, friends_at
+from whenwhere.places.hotspots import HOTSPOT
 from whenwhere.runtime.migration.work import Work, chunks
 from whenwhere.runtime.storage.keys import starting
 from whenwhere.runtime.storage.people import STALE_TABLE
@@ -80,10 +81,15 @@ async def regroup_by_shard(work: Work) -> None:
             writes[shard_of(meeting.area)][MEETINGS_TABLE][meeting.id] = _encode(meeting)
     for table in work.old_tables("hotspots:"):
         for region, rows in work.read_old(table).items():
-            writes[shard_of(region.decode().split(" ", 2)[2])][HOTSPOTS_TABLE][region] = rows
+            writes[shard_of(region.decode().split(" ", 2)[2])][HOTSPOTS_TABLE][region] = _with_fame(rows)
     for table in work.old_tables("stale:"):
         for user, trail in work.read_old(table).items():
             writes[shard_of(user.decode())][STALE_TABLE][user] = trail
     for shard, own in writes.items():
         work.write(own, work.at_end, shard)
     work.drop_old("stays:", "meetings:", "hotspots:", "stale:", "visitors:")
+
+
+def _with_fame(hotspots: bytes) -> bytes:
+    size = HOTSPOT.itemsize - 1
+    return b"".join(hotspots[start : start + size] + b"\0" for start in range(0, len(hotspots), size))

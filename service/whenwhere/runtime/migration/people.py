@@ -2,6 +2,7 @@
 
 from contextlib import aclosing
 from hashlib import blake2b
+from math import inf
 from typing import Any
 
 import msgspec
@@ -12,12 +13,16 @@ from whenwhere.forecast.history import MEETING, PUBLIC, RECORD
 from whenwhere.forecast.model import Filter
 from whenwhere.forecast.weights import load_weights
 from whenwhere.forecast.where.discretion import usable
+from whenwhere.messages.batches import shard_of
 from whenwhere.messages.friend_lists import FriendLists, friends_at
 from whenwhere.messages.outputs import Prediction, identified
 from whenwhere.places.hotspots import HOTSPOT
+from whenwhere.places.local_time import zone_of
 from whenwhere.places.visitors import Visitors
+from whenwhere.predictor.friends import looked_at
 from whenwhere.predictor.people import Memory, Person
 from whenwhere.predictor.predictor import make_model
+from whenwhere.predictor.watchlist import WATCH_TABLE, Watchlist
 from whenwhere.runtime.client.last_records import last_records
 from whenwhere.runtime.migration.work import Work
 from whenwhere.runtime.storage.people import StoredPerson
@@ -58,7 +63,7 @@ async def convert_predictions(work: Work) -> None:
     cleaner = _Cleaner(work)
     async with open_admin(settings), aclosing(Sender(settings)) as sender:
         for users in work.people():
-            messages: list[Message] = []
+            messages, watches = list[Message](), Watchlist()
             with store.redis.pipeline() as pipeline:
                 keys = list(map(store.keys.user, users))
                 fields = store.run([("HMGET", key, "prediction", "memory", "filter") for key in keys])
@@ -70,14 +75,17 @@ async def convert_predictions(work: Work) -> None:
                     old, memory = msgspec.json.decode(stored), msgspec.json.decode(memory, type=Memory)
                     new = cleaner.cleaned(user, old, memory)
                     is_revised = new != old or digest not in (None, _digest(stored))
-                    value = _json(_in_format_2(new, is_revised))
+                    value = _in_format_2(new, is_revised)
                     if is_revised and partition is not None:
                         messages.append((topic, partition, user.encode(), value))
-                    record = StoredPerson.of(Person(memory, msgspec.json.decode(state, type=Filter)), value)
+                    record = StoredPerson.of(Person(memory, cleaner.filter_of(user, state)), value)
+                    watches.watch(user, cleaner.last_place(user), memory.at, memory.at, inf)
                     pipeline.set(
                         store.keys.person(user), msgspec.msgpack.encode(record), pxat=expiry if expiry > 0 else None
                     )
-                    pipeline.hset(key, "prediction", value).hdel(key, "memory")
+                    pipeline.hset(key, mapping={"prediction": value, "filter": record.filter}).hdel(key, "memory")
+                for user, watch in watches.flush().items():
+                    work.write({WATCH_TABLE: {user: watch}}, pipeline, shard_of(user))
                 await sender.send(messages)
                 pipeline.execute()
         await sender.send((topic, partition, user.encode(), None) for user, (partition, _) in published.items())
@@ -95,7 +103,7 @@ class _Cleaner:
         friends = friends_at(FriendLists(self._store.read)[user], self._reached)
         companions = {friend: tie for friend, tie in memory.companions.items() if friend in friends}
         company = [one for one in old["with"] if one["user_id"] in friends]
-        chosen = self._model.choose_friends(friends, companions)
+        chosen = looked_at(friends, companions, self._model.friends_read)
         memory.as_of, memory.drew_on = memory.at, sorted({*chosen, *(one["user_id"] for one in company)})
 
         listed = np.frombuffer(memory.where, np.int64)
@@ -105,6 +113,19 @@ class _Cleaner:
         self._visitors.flush()
         return old | {"where": [place for place, keep in zip(old["where"], kept, strict=True) if keep], "with": company}
 
+    def last_place(self, user: str) -> int:
+        """Of their latest meeting."""
+        log = self._stored.log(user)
+        return int(np.append(log["place"][-1], log["place"][log["flags"] & MEETING != 0])[-1])
+
+    def filter_of(self, user: str, stored: bytes) -> Filter:
+        state = msgspec.json.decode(stored, type=Filter)
+        return state | (
+            {"zone": str(zone_of(self.last_place(user))), "turns": [], "unexplained": 1.0}
+            if "log_rates" in state
+            else {}
+        )
+
     def _own_and_friends(self, user: str, friends: list[str]) -> Any:
         own = self._stored.log(user)
         logs = self._stored.histories(friends, self._model.friend_records * RECORD.itemsize)
@@ -113,7 +134,7 @@ class _Cleaner:
         return np.append(own["place"], records["place"][usable(own, records, ends, np.zeros(0, HOTSPOT))])
 
 
-def _in_format_2(old: Prediction, is_revised: bool) -> Prediction:
+def _in_format_2(old: Prediction, is_revised: bool) -> bytes:
     new: Any = {"id": "", "revision": int(is_revised), "cause": "friends" if is_revised else "meeting"}
     where = [{"category": None} | place for place in old["where"]]
     return identified(new | old | {"where": where}, b"")

@@ -10,19 +10,24 @@ local new, overdue = {}, {}
 
 -- Check-ins for histories that the worker has not read.
 if appends > 0 then
-  local stale, ttl_ms, record_bytes, max_trail = KEYS[2], ARGV[4], tonumber(ARGV[5]), tonumber(ARGV[6])
+  local stale, ttl_ms, trail_bytes, ids = KEYS[2], ARGV[4], tonumber(ARGV[5]), {}
   for i = 1, appends do
-    local log, id, records = KEYS[2 + i], ARGV[5 + 2 * i], ARGV[6 + 2 * i]
-    local is_new = redis.call('APPEND', log, records) == #records
-    local added = math.floor(#records / record_bytes)
-    -- Redis is slow to turn a Lua number into an argument, so the usual one goes as text.
-    local trail = redis.call('HINCRBY', stale, id, added == 1 and '1' or added)
-    if is_new then new[#new + 1] = id end
-    if trail >= max_trail then overdue[#overdue + 1] = id end
-    -- Someone who was already trailing has a refresh to come, which renews their keys.
-    if is_new or trail == added then redis.call('PEXPIRE', log, ttl_ms) end
+    local log, id, records = KEYS[2 + i], ARGV[4 + 2 * i], ARGV[5 + 2 * i]
+    local length = redis.call('APPEND', log, records)
+    if length == #records then
+      -- The keys of the others are renewed by the refresh that they now have coming.
+      redis.call('PEXPIRE', log, ttl_ms)
+      new[#new + 1] = id
+    end
+    if length % trail_bytes < #records then overdue[#overdue + 1] = id end
+    local count = #ids
+    ids[count + 1], ids[count + 2] = id, '1'
+    if count >= 4000 or i == appends then
+      redis.call('HSET', stale, unpack(ids))
+      ids = {}
+    end
   end
-  key, position = 3 + appends, 7 + 2 * appends
+  key, position = 3 + appends, 6 + 2 * appends
 end
 
 -- While its slot moves, a key that the script has emptied is out of its reach.

@@ -21,7 +21,7 @@ from whenwhere.runtime.storage.store import READ_ENDS, Copy, Fenced, Store
 MAX_TRAIL = 64
 """Check-ins by which a stored `predictability` may trail before it is brought up to date ahead of new work."""
 STALE_TABLE = "stale"
-"""For each person whose public copy may trail, by how many check-ins."""
+"""The people whose public copy may trail, or with a zero, may have been lost."""
 
 _json = msgspec.json.encode
 
@@ -104,8 +104,7 @@ class PeopleWriter:
             changes(shard).arguments = [
                 len(items),
                 self._ttl_ms,
-                RECORD.itemsize,
-                MAX_TRAIL,
+                MAX_TRAIL * RECORD.itemsize,
                 *chain.from_iterable(items),
             ]
         for shard, users in by_shard(touched := people.whole | people.persons.keys(), touched).items():

@@ -34,6 +34,7 @@ class Head(msgspec.Struct, array_like=True):
     """The last that was applied. They are numbered from 1."""
     token: str = ""
     counts: dict[str, int] = msgspec.field(default_factory=dict)
+    epoch: int = 0
 
 
 class LuaScript:
@@ -132,6 +133,16 @@ class Store:
     def batches_done(self) -> int:
         """Every batch reaches every shard of the predictor, whose outputs are delivered before it commits."""
         return min(head.batch for head in self.heads(PREDICT))
+
+    def values_of_all(self, tables: Sequence[str], batch: int) -> list[list[bytes]]:
+        """For each of the predictors' tables, the values in all shards, as they stand after that batch."""
+        before = [(head.token, head.batch) for head in self.heads(PREDICT)]
+        found = self.run([("HVALS", self.keys.table(table, shard)) for table in tables for shard in range(SHARDS)])
+        if before != [(head.token, batch) for head in self.heads(PREDICT)]:
+            raise Fenced
+        return [
+            [value for own in found[start : start + SHARDS] for value in own] for start in range(0, len(found), SHARDS)
+        ]
 
     def counts(self, stages: Iterable[str] = (INTAKE, DETECT, PREDICT)) -> Counter[str]:
         return sum((Counter(head.counts) for stage in stages for head in self.heads(stage) if head.counts), Counter())

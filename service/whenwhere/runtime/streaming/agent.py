@@ -4,6 +4,7 @@ import asyncio
 import time
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
+from math import inf
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from whenwhere.messages.batches import SHARDS
@@ -110,7 +111,10 @@ class Agent(Stage):
             is_missing = number > applied + 1 or len(here) < sum(inbox.applied < number for inbox in inboxes.values())
             if (self.gets_every_batch and is_missing) or not all(map(self._can_apply, here, here.values())):
                 break
-            due.append(Due(next(iter(here.values())).label, list(here.values())))
+            label = next(iter(here.values())).label
+            if due and (label.moment.epoch != due[-1].label.moment.epoch or due[-1].label.moment.now > -inf):
+                break
+            due.append(Due(label, list(here.values())))
             applied, size = number, size + sum(batch.size for batch in here.values())
             if size >= _MAX_STEP_BYTES or due[-1].label.then:
                 break

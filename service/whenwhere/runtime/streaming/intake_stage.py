@@ -13,15 +13,18 @@ from aiokafka import ConsumerRecord, TopicPartition
 from whenwhere.common.arrays import Records
 from whenwhere.errors import InvalidMessage
 from whenwhere.forecast.history import RECORD
+from whenwhere.forecast.weights import load_weights
 from whenwhere.intake.endings import ENDINGS_TABLE, Endings
 from whenwhere.intake.erasures import ERASURES_TABLE, Erasures
 from whenwhere.intake.friend_graph import TOO_MANY_FRIENDS, SentFriendship
 from whenwhere.intake.intake import Intake
 from whenwhere.intake.phones import PHONES_TABLE, Phones
-from whenwhere.messages.batches import SHARDS, Batch
+from whenwhere.learner.learner import Learner
+from whenwhere.messages.batches import SHARDS, Batch, Moment
 from whenwhere.messages.cells import TopicReader
 from whenwhere.messages.dialect import make_dialect
 from whenwhere.messages.inputs import CheckIn, parse_erasure
+from whenwhere.predictor.notebook import WAITS_TABLE, lessons_table
 from whenwhere.runtime.storage.keys import DETECT, INTAKE, PREDICT
 from whenwhere.runtime.storage.lease import Changes
 from whenwhere.runtime.storage.meta import first_offsets
@@ -70,6 +73,8 @@ class IntakeStage(Stage):
         phones = Phones(context.settings, await asyncio.to_thread(store.read_all, PHONES_TABLE))
         places = context.places.reading(self._read)
         self._intake = Intake(context.settings, places, self._read, progress.state, endings, phones, SHARDS)
+        prior = load_weights(context.settings.weights)
+        self._learner = await asyncio.to_thread(Learner, prior, self._read, progress.state.epoch.number)
         first = await asyncio.to_thread(first_offsets, store.redis, store.keys)
         progress.partitions = progress.partitions or {stage: len(first[stage]) for stage in (DETECT, PREDICT)}
         await asyncio.to_thread(self.lease.check)
@@ -97,6 +102,11 @@ class IntakeStage(Stage):
             await self.release()
             return 0
         await self._grow_if_needed()
+        if (turn := self._merge.first_after_cut) is not None:
+            if not await self._has_room(1):
+                inputs.moved_at = time.monotonic()
+                return _ROOM_WAIT_S
+            await asyncio.to_thread(self._turn_epoch, turn)
         is_light = self._last_size < SMALL_BATCH
         if not await self._has_room(1 if is_light else MAX_BATCHES_WAITING):
             inputs.moved_at = time.monotonic()
@@ -168,10 +178,27 @@ class IntakeStage(Stage):
             return
         counts = {topic: max(counts[topic], used[stage]) for stage, topic in topics.items()}
         then = await end_offsets(self.context.settings, counts, topics)
-        label = Label(self.lease.heads[0].batch + 1, 0, SHARDS, self._progress.partitions, then)
+        label = Label(
+            self.lease.heads[0].batch + 1,
+            0,
+            SHARDS,
+            self._progress.partitions,
+            then,
+            Moment(self._progress.state.epoch.number),
+        )
         messages = list(to_detectors(topics[DETECT], dict.fromkeys(range(SHARDS), Batch(watermark=-inf)), label))
         self._progress.partitions = {stage: len(offsets) for stage, offsets in then.items()}
-        await self.run_batch(self._journaled, Entry(label.batch, {}, self._progress.stored(), messages))
+        await self.run_batch(
+            self._journaled, Entry(label.batch, {}, self._learner.flush() | self._progress.stored(), messages)
+        )
+
+    def _turn_epoch(self, time: float) -> None:
+        """The predictors have done all of this one. The next batch's entry in the journal has what was learned."""
+        state, self._merge.first_after_cut = self._progress.state, None
+        tables = lessons_table(state.epoch.number), WAITS_TABLE
+        lessons, waits = self.store.values_of_all(tables, self.lease.heads[0].batch)
+        self._learner.learn(state.epoch.number, lessons, waits, state.clock.second)
+        state.epoch.turn(time)
 
     async def send(self, checkpoint: Checkpoint) -> None:
         self._end = await append(self.sender, self.context.topics.journal, self._end, self._packed)
@@ -219,13 +246,19 @@ class IntakeStage(Stage):
         screen.counts["vague_check_ins"] = self._intake.vague
         if not (parts or due) and not screen.rejections and offsets == progress.offsets:
             return None
-        label = Label(self.lease.heads[0].batch + bool(parts), int(now * 1000), len(parts), progress.partitions)
+        label = Label(
+            self.lease.heads[0].batch + bool(parts),
+            int(now * 1000),
+            len(parts),
+            progress.partitions,
+            moment=self._intake.moment,
+        )
         progress.offsets, progress.held, progress.marks = offsets, self._merge.held, inputs.marks
         progress.waiting = {tp: [run.stretch for run in one.runs] for tp, one in inputs.buffers.items() if one.runs}
         progress.validated = {
             tp: max(buffer.read, progress.validated.get(tp, 0)) for tp, buffer in inputs.buffers.items()
         }
-        writes = self._intake.flush() | self._erasures.flush() | progress.stored()
+        writes = self._intake.flush() | self._erasures.flush() | self._learner.flush() | progress.stored()
         messages = [*screen.rejections, *to_detectors(topics.detect, parts, label)]
         return self._journaled(Entry(label.batch, screen.counts, writes, messages))
 
@@ -238,7 +271,8 @@ class IntakeStage(Stage):
         )
         if not (knows_friends and inputs.drained(topics.erasures)):
             return []
-        due = self._merge.release(stream_time, now, ceiling)
+        cut = self._progress.state.epoch.ends if self.context.settings.learns else inf
+        due = self._merge.release(stream_time, now, ceiling, cut)
         if any(stream_time < row.time < now - FRESH_S for row in due):
             self._last_old_at = now
         return due

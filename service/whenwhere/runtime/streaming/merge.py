@@ -31,6 +31,7 @@ class Merge:
         self._held = Run(Stretch(0, 0), held, -inf)
         self._arrivals = arrivals
         self._limit = -inf
+        self.first_after_cut: float | None = None
 
     @property
     def held(self) -> list[CheckIn]:
@@ -65,8 +66,12 @@ class Merge:
         wait_s = self._arrivals.least_wait_s if age_s < FRESH_S else self._arrivals.patience_s
         return age_s < HISTORY_S and any(now - run.read_at >= wait_s for run in runs)
 
-    def release(self, stream_time: float, now: float, ceiling: float = inf) -> list[CheckIn]:
-        """Remove and return, in order, about a batch of the rows that are due and are before `ceiling`."""
+    def release(self, stream_time: float, now: float, ceiling: float = inf, cut: float = inf) -> list[CheckIn]:
+        """Remove and return, in order, about a batch of the rows that are due and are before `ceiling` and `cut`.
+
+        If only the cut held rows back, `first_after_cut` is then the time of the first.
+        """
+        self.first_after_cut = None
         self._arrivals.see({partition: buffer.end for partition, buffer in self.buffers.items()}, now)
         if any(buffer.read < buffer.read_before for buffer in self.buffers.values()):
             return []
@@ -76,12 +81,15 @@ class Merge:
             most = min(most, ceiling, max(self._read_until(size, now), nextafter(stream_time, inf)))
         patient = [run for run in runs if now - run.held_up_since < self._arrivals.patience_s]
         self._limit = most if size >= 2 * BUFFERED_ROWS else min(most, self._sent_until(patient, stream_time, now))
-        due: list[CheckIn] = []
+        due, first = list[CheckIn](), inf
         for run in runs:
             # A device that keeps sending one old time must not hold up live check-ins for good.
-            due += run.take(self._limit if now - run.held_up_since < self._arrivals.patience_s else most)
-            is_held_up = run.rows and run.rows[0].time < most
+            limit = self._limit if now - run.held_up_since < self._arrivals.patience_s else most
+            due += run.take(min(limit, cut))
+            first = min(first, run.rows[0].time if run.rows and run.rows[0].time < limit else inf)
+            is_held_up = run.first_after(nextafter(limit, -inf)) < most
             run.held_up_since = min(run.held_up_since, now) if is_held_up else inf
+        self.first_after_cut = first if first < inf else None
         self._tidy()
         return sorted(due)
 

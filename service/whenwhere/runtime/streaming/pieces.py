@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from cramjam import zstd
 
+from whenwhere.messages.batches import Moment
 from whenwhere.runtime.streaming.sender import MAX_BATCH_BYTES, Message
 
 MAX_WAITING_BYTES = 16 << 20
@@ -24,6 +25,7 @@ class Label(msgspec.Struct, array_like=True, frozen=True):
     """Of each stage. A shard's part goes to the remainder of its number."""
     then: dict[str, list[int]] | None = None
     """If partitions have been added, the offsets at which the next batch starts in all of them."""
+    moment: Moment = Moment()
 
 
 class Piece(msgspec.Struct, array_like=True):

@@ -3,19 +3,23 @@
 import asyncio
 import random
 import time
+from collections import defaultdict
 from collections.abc import Mapping
-from itertools import repeat
+from itertools import chain, repeat
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from whenwhere.forecast.history import RECORD
-from whenwhere.forecast.weights import load_weights
+from whenwhere.forecast.weights import learned_weights, load_weights
 from whenwhere.intake.erasures import ERASURES_TABLE, Erasures
-from whenwhere.messages.batches import Event, in_order, shard_of
+from whenwhere.messages.batches import Event, Moment, in_order, shard_of
 from whenwhere.predictor.lookups import Lookups
+from whenwhere.predictor.notebook import lessons_table
 from whenwhere.predictor.people import People
 from whenwhere.predictor.predictor import Predictor, make_model
+from whenwhere.predictor.watchlist import WATCH_TABLE, Watchlist
 from whenwhere.runtime.storage.copies import DOUBTED_TABLE, doubt, repairing, stale_people
 from whenwhere.runtime.storage.keys import PREDICT
 from whenwhere.runtime.storage.meta import generation
@@ -39,7 +43,7 @@ class PredictorStage(Agent):
     def __init__(self, context: Context, topic: str, follow: Follow) -> None:
         super().__init__(context, topic, follow)
         settings = context.settings
-        weights = load_weights(settings.weights)
+        self._prior = weights = load_weights(settings.weights)
         self._places = context.places.reading(self.read_intake)
         self._predictor = Predictor(settings, self._places, weights, make_model(settings, weights))
         self._writer = PeopleWriter(self.store, settings.idle_days, self._predictor.predictability(np.zeros(1, RECORD)))
@@ -51,6 +55,12 @@ class PredictorStage(Agent):
 
     async def load(self) -> None:
         self._predictor.generation = await asyncio.to_thread(generation, self.store.redis, self.store.keys)
+        watched = (self.store.read_all(WATCH_TABLE, shard).items() for shard in self.lease.held)
+        self._predictor.watchlist, self._epoch = (
+            Watchlist(await asyncio.to_thread(dict, chain.from_iterable(watched))),
+            -1,
+        )
+        await asyncio.to_thread(self.lease.check)
         self._overdue: list[str] = []
         self._repairing = repairing(self.store) if 0 in self.lease.held else repeat(False)
         await super().load()
@@ -79,17 +89,37 @@ class PredictorStage(Agent):
             events += in_order(own for part in parts for shard, own in part.items() if heads[shard].batch < label.batch)
         stored, lookups = StoredPeople(self.store, self.lease.held), Lookups.stored(self.read_intake)
         people = self._read(stored, self._overdue)
-        self._predictor.load(events, people, lookups)
+        moment, spent = self._reach(batches, checkpoint)
+        moving = self._predictor.load(events, moment, people, lookups)
         with self.context.computing:
-            predicted = self._predictor.apply(events, people, lookups)
+            predicted = self._predictor.apply(events, moment, people, lookups, moving)
             for user, counts in predicted.counts.items():
                 checkpoint[shard_of(user)].counts.update(counts)
-            sent = [(user, one and msgspec.json.encode(one)) for user, one in predicted.messages]
-            copies = self._write(people, stored, sent, checkpoint)
+            writes = defaultdict[int, Any](lambda: defaultdict(dict))
+            for (user, table), values in predicted.notebook.writes.items():
+                writes[shard_of(user)][table] |= values
+            copies = self._write(people, stored, sent := predicted.messages, checkpoint)
+            for shard, key in spent.items():
+                checkpoint[shard].command("DEL", key)
+            for shard, own in writes.items():
+                checkpoint[shard].write(own)
         self._places.venues.flush()
         self._applied_at = time.monotonic()
         self._began_ms = [batch.label.began_ms for batch in batches] if sent else []
         return self._copy(copies, checkpoint)
+
+    def _reach(self, batches: list[Due], checkpoint: Checkpoint) -> tuple[Moment, dict[int, str]]:
+        """Take up the batches' weights. Also gives the tables of lessons that the learner has by then read."""
+        moments = [batch.label.moment for batch in batches]
+        moment = Moment(moments[-1].epoch, max(one.reached for one in moments), moments[-1].now)
+        if moment.epoch != self._epoch and self.context.settings.learns:
+            self._predictor.use(learned_weights(self._prior, self.read_intake, moment.epoch))
+        self._epoch, spent = moment.epoch, {}
+        for shard, changes in checkpoint.changes.items():
+            if (before := self.lease.heads[shard].epoch) != moment.epoch:
+                changes.moved_to["epoch"] = moment.epoch
+                spent[shard] = self.store.keys.table(lessons_table(before), shard)
+        return moment, spent
 
     def commit(self, checkpoint: Checkpoint) -> None:
         results = self.lease.commit(checkpoint.changes)

@@ -14,14 +14,17 @@ from whenwhere.detector.stays import StayBlock
 from whenwhere.errors import UserError
 from whenwhere.forecast.company.ties import strength
 from whenwhere.forecast.history import MEETING, PHONE
+from whenwhere.forecast.trials import Lesson, Wait
 from whenwhere.intake.erasures import ERASURES_TABLE, Erasures
 from whenwhere.intake.friend_graph import FriendGraph
 from whenwhere.intake.phones import PHONES_TABLE, positions_in
-from whenwhere.messages.batches import SHARDS
+from whenwhere.messages.batches import SHARDS, shard_of
 from whenwhere.messages.outputs import iso
 from whenwhere.places.keys import centre
 from whenwhere.places.venues import Venues
+from whenwhere.predictor.notebook import WAITS_TABLE, lesson_keys, lessons_table
 from whenwhere.predictor.people import Memory
+from whenwhere.predictor.watchlist import WATCH_TABLE, Watch
 from whenwhere.runtime.storage.meta import erasure_key
 from whenwhere.runtime.storage.people import StoredPeople
 from whenwhere.runtime.storage.progress import Progress
@@ -40,6 +43,7 @@ def export(store: Store, user: str, settings: ErasureSettings) -> dict[str, Any]
         **_ties(person.memory),
         "friendships": _friendships(store, user),
         **_in_progress(store, user),
+        **_noted(store, user),
     }
     erased = Erasures(erasure_key(store.redis, store.keys, settings), store.read_all(ERASURES_TABLE)).time_of(user)
     if not any(found.values()):
@@ -95,6 +99,19 @@ def _friendships(store: Store, user: str) -> list[dict[str, Any]]:
 
 def _read(store: Store, shard: int, table: str, keys: Sequence[Any]) -> Any:
     return store.redis.hmget(store.keys.table(table, shard), keys)
+
+
+def _noted(store: Store, user: str) -> dict[str, Any]:
+    """What the predictor keeps beside their state, for revisions and for the learner."""
+    read = partial(_read, store, shard_of(user))
+    [watched], [wait] = read(WATCH_TABLE, [user]), read(WAITS_TABLE, [user])
+    lessons = [lesson for epoch in (0, 1) for lesson in read(lessons_table(epoch), lesson_keys(user)) if lesson]
+    waits = [msgspec.msgpack.decode(lesson, type=Lesson).wait for lesson in lessons]
+    waits += [msgspec.msgpack.decode(wait, type=Wait)] if wait else []
+    return {
+        "predicted_from": watched and centre(msgspec.msgpack.decode(watched, type=Watch).city),
+        "forecasts_to_learn_from": sorted(iso(one.at) for one in waits),
+    }
 
 
 def _in_progress(store: Store, user: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from whenwhere.common.arrays import Records
-from whenwhere.errors import UserError
+from whenwhere.errors import UnknownPerson
 from whenwhere.forecast.history import MEETING, RECORD, tidy
 from whenwhere.forecast.model import Model
 from whenwhere.forecast.weights import load_weights
@@ -25,11 +25,6 @@ from whenwhere.settings import ModelSettings
 
 RECORDS_READ = 1500
 RECENT_MEETINGS = 20
-
-
-class UnknownPerson(UserError):
-    def __init__(self) -> None:
-        super().__init__("Nothing is stored under that id. They have not checked in, or were erased, or expired.")
 
 
 class Sighting(TypedDict):

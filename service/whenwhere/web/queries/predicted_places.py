@@ -4,11 +4,11 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
+from whenwhere.errors import UnknownPerson
 from whenwhere.messages.outputs import Reason
 from whenwhere.runtime.storage.people import StoredPeople
 from whenwhere.runtime.storage.store import Store
 from whenwhere.web.queries.geojson import Feature, feature
-from whenwhere.web.queries.person import UnknownPerson
 
 
 class PredictedPlace(TypedDict):

@@ -1,0 +1,1 @@
+"""Learns the population's weights from how forecasts turned out."""
