@@ -94,7 +94,8 @@ def test_files_are_played_whole_with_the_settings_given(tmp_path):
     )
     replay.befriend(friendships)
     predictions = sum(one["cause"] == "meeting" for one in replay.feed(check_ins).predictions)
-    with demo(tmp_path / "c.csv", "--friends", tmp_path / "f.csv", "--rate", 5000, "--reach-m", 15) as process:
+    flags = "--rate", 5000, "--reach-m", 15, "--default-kind", "check_in"
+    with demo(tmp_path / "c.csv", "--friends", tmp_path / "f.csv", *flags) as process:
         shown = read_until(process, f" {predictions} predictions")
         process.terminate()
     assert f"So far {len(check_ins):,} check-ins" in shown

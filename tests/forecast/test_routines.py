@@ -137,7 +137,6 @@ def test_the_stated_chance_comes_near_the_true_one_of_simulated_people(true):
         [row for i, pair in enumerate(pairs) for row in habit(days[i], 19, pair, (48 + i / 50, 2))] + passing(214, 12)
     )
     stated = [engine.forecast(user, at(214, 17), at(214, 23))["probability"] for user, _ in pairs]
-    print(true, np.mean(stated), np.mean(np.abs(np.subtract(stated, true))))
     assert np.mean(stated) == pytest.approx(true, abs=0.1)
 
 
