@@ -89,9 +89,9 @@ def routine_chances(situation: Situation, window: Window, friend: str | None) ->
     if not chances.any():
         return chances
     if friend is not None:
-        return chances * shares_with(companions.get(friend), routines, situation.seq)
+        return chances * shares_with([companions.get(friend, NEVER_MET)], routines, situation.seq).ravel()
     # A routine goes on only with friends who still are.
-    return np.where(sum(shares_with(tie, routines, situation.seq) for tie in companions.values()), chances, 0)
+    return np.where(shares_with(companions.values(), routines, situation.seq).any(axis=0), chances, 0)
 
 
 @kernel

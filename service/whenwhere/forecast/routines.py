@@ -49,6 +49,7 @@ class RoutineWeights(Coefficients):
     """The person is in another city."""
 
 
+_FEATURES = len(RoutineWeights.model_fields)
 ROUTINE = np.dtype(
     [("place", "i8"), ("days", "i8"), ("hour", "f8"), ("spread_h", "f8"), ("next_day", "i8"), ("chance", "f8")]
     + [(name, "f8") for name in ("hits", "streak", "lapse", "daily", "away")]
@@ -216,6 +217,17 @@ def _slots(found: Records, weights: Floats) -> Floats:
     return slots
 
 
+@kernel
+def next_turns(found: Records) -> Floats:
+    """For each routine, its next `local_h` and spread, and then the features that `RoutineWeights` weigh."""
+    rows = np.empty((len(found), 2 + _FEATURES))
+    for i, routine in enumerate(found):
+        rows[i, 0], rows[i, 1] = _next_h(routine), routine["spread_h"]
+        for column, value in enumerate(_features(routine)):
+            rows[i, 2 + column] = value
+    return rows
+
+
 @helper
 def _next_h(routine: Any) -> float:
     return float(24 * routine["next_day"] + routine["hour"])
@@ -230,7 +242,7 @@ def _after(routine: Any, day: int) -> int:
 
 
 @helper
-def routine_features(routine: Any) -> tuple[float, ...]:
+def _features(routine: Any) -> tuple[float, ...]:
     """In the order of `RoutineWeights`."""
     is_fortnightly = routine["days"] & routine["days"] - 1 == 0
     return (
@@ -246,7 +258,7 @@ def routine_features(routine: Any) -> tuple[float, ...]:
 @helper
 def _log_odds(routine: Any, weights: Floats) -> float:
     total = 0.0
-    for column, value in enumerate(routine_features(routine)):
+    for column, value in enumerate(_features(routine)):
         total += weights[column] * value
     return total
 

@@ -1,10 +1,11 @@
 """With whom a person will meet: a logistic regression for each of their closest companions, and their routines."""
 
+from collections.abc import Iterable
 from math import exp, hypot, log
 
 import numpy as np
 
-from whenwhere.common.arrays import Floats, Records
+from whenwhere.common.arrays import Floats, Ints, Records
 from whenwhere.common.compiling import FAST, kernel
 from whenwhere.forecast.coefficients import Coefficients, Weight
 from whenwhere.forecast.company.ties import MEETINGS_REMEMBERED, Tie, strength
@@ -54,14 +55,25 @@ def company_features(situation: Situation, friends: Friends, meetings: float = 0
     return rows
 
 
-def shares_with(tie: Tie | None, routines: Routines, seq: int) -> Floats:
-    """For each routine, the share of its last meetings at which a friend was."""
-    labels = routines.labels[:MEETINGS_REMEMBERED] + 1
-    there = (tie.shared_by(seq) if tie else 0) >> np.arange(len(labels)) & 1
-    weights, size = 0.9 ** np.arange(len(labels)), len(routines.found) + 1
-    shares: Floats = np.bincount(labels, there * weights, size)[1:] / np.maximum(
-        np.bincount(labels, weights, size)[1:], 1e-9
-    )
+def shares_with(ties: Iterable[Tie], routines: Routines, seq: int) -> Floats:
+    """For each friend and routine, the share of its last meetings at which the friend was."""
+    shared = np.array([tie.shared_by(seq) for tie in ties], np.int64)
+    shares: Floats = _shares(shared, routines.labels[:MEETINGS_REMEMBERED], len(routines.found))
+    return shares
+
+
+@kernel
+def _shares(shared: Ints, labels: Ints, routines: int) -> Floats:
+    shares, totals = np.zeros((len(shared), routines)), np.full(routines, 1e-9)
+    for back, label in enumerate(labels):
+        if label >= 0:
+            weight = 0.9**back
+            totals[label] += weight
+            for friend in range(len(shared)):
+                shares[friend, label] += weight * (shared[friend] >> back & 1)
+    for row in shares:
+        for label in range(routines):
+            row[label] /= totals[label]
     return shares
 
 
@@ -75,8 +87,10 @@ def likely_company(
         for friend, score in zip(situation.friends, scores.tolist(), strict=True)
         if all_friends or friend in companions
     }
-    for friend, tie in companions.items() if rest < 0.99 else ():
-        chances[friend] = chances.get(friend, 0) + shares_with(tie, situation.routines, situation.seq) @ usual
+    if rest < 0.99:
+        by_routine = shares_with(companions.values(), situation.routines, situation.seq) @ usual
+        for friend, chance in zip(companions, by_routine.tolist(), strict=True):
+            chances[friend] = chances.get(friend, 0) + chance
     if certain is not None:
         chances[certain] = 1.0
     return sorted(chances.items(), key=lambda item: (-item[1], item[0]))[:LISTED]

@@ -12,7 +12,7 @@ from whenwhere.common.compiling import kernel
 from whenwhere.forecast import kalman
 from whenwhere.forecast.history import MEETING
 from whenwhere.forecast.model import MIN_GAP_H, Filter, Situation, TimeForecast
-from whenwhere.forecast.routines import MOST_ROUTINES, routine_features
+from whenwhere.forecast.routines import MOST_ROUTINES, next_turns
 from whenwhere.forecast.trials import Wait
 from whenwhere.forecast.when.clock import personal_days, personal_hours, reading, week_clock
 from whenwhere.forecast.when.features import TYPICAL_LOG_GAP, describe
@@ -65,14 +65,7 @@ class WhenModel:
         timing = _timing(log_rates, clock, routines.slots, situation.zone, at, at)
         if not situation.importance:
             return timing
-        turns = [
-            (
-                24 * one["next_day"].item() + one["hour"].item(),
-                one["spread_h"].item(),
-                tuple(map(float, routine_features(one))),
-            )
-            for one in routines.found
-        ]
+        turns = [(row[0], row[1], tuple(row[2:])) for row in next_turns(routines.found).tolist()]
         packed = np.concatenate([values, hours, days]).astype(np.float32).tobytes()
         return timing._replace(
             wait=Wait(at, at_h, situation.importance, situation.size, routines.unexplained, packed, turns)

@@ -61,7 +61,7 @@ class IntakeStage(Stage):
         self._reader = TopicReader(make_dialect(context.settings))
         self._inputs: Inputs | None = None
         self._stored_offsets: dict[tuple[str, int], int] = {}
-        self._busy, self._last_size = False, 0
+        self._busy, self._last_size, self._sent_at = False, 0, 0.0
 
     async def load(self) -> None:
         context, store = self.context, self.store
@@ -104,13 +104,11 @@ class IntakeStage(Stage):
         await self._grow_if_needed()
         if (turn := self._merge.first_after_cut) is not None:
             if not await self._has_room(1):
-                inputs.moved_at = time.monotonic()
-                return _ROOM_WAIT_S
+                return self._wait_for_room(inputs)
             await asyncio.to_thread(self._turn_epoch, turn)
         is_light = self._last_size < SMALL_BATCH
         if not await self._has_room(1 if is_light else MAX_BATCHES_WAITING):
-            inputs.moved_at = time.monotonic()
-            return _ROOM_WAIT_S
+            return self._wait_for_room(inputs)
         if not self._polled:
             self._polled = await inputs.poll(self._merge, 0 if self._busy else _POLL_S)
             # That was fetched before the wait for room, and the client asks for more only now.
@@ -119,7 +117,7 @@ class IntakeStage(Stage):
                     self._polled.setdefault(tp, []).extend(more)
         # An erasure finds a person's places in their history, which must first have all that is on its way there.
         if _of(self._polled, self.context.topics.erasures) and not await self._has_room(1):
-            return _ROOM_WAIT_S
+            return self._wait_for_room(inputs)
         records, self._polled = self._polled, {}
         moved = self._offsets(inputs) != self._stored_offsets
         now = self._now_if_caught_up(inputs)
@@ -158,6 +156,11 @@ class IntakeStage(Stage):
         if batches - self._batches_done >= most_waiting:
             self._batches_done = await asyncio.to_thread(self.store.batches_done)
         return batches - self._batches_done < most_waiting
+
+    def _wait_for_room(self, inputs: Inputs) -> float:
+        """Each look takes time from the stages that are waited for, so a long wait has few."""
+        inputs.moved_at = time.monotonic()
+        return min(max((inputs.moved_at - self._sent_at) / 10, _ROOM_WAIT_S), _POLL_S / 4)
 
     async def _catch_up(self) -> None:
         """Apply what the journal has and Redis lacks. Only the last entry's messages may not have been sent."""
@@ -203,6 +206,7 @@ class IntakeStage(Stage):
     async def send(self, checkpoint: Checkpoint) -> None:
         self._end = await append(self.sender, self.context.topics.journal, self._end, self._packed)
         await super().send(checkpoint)
+        self._sent_at = time.monotonic()
 
     def _journaled(self, entry: Entry) -> Checkpoint:
         self._packed = packed(entry)
