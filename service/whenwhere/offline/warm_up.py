@@ -7,11 +7,14 @@ from whenwhere.settings import EngineSettings
 
 
 def warm_up(settings: EngineSettings) -> None:
-    replay, people = Replay(settings), "abc"
-    replay.befriend([Friendship("a", "b"), Friendship("a", "c")])
-    replay.feed([CheckIn(86_400.0 * day, user, 10.0, 10.0) for day in (3, 2, 4, 5, 5.9) for user in people])
-    replay.feed([CheckIn(86_400.0 * 4.5, user, 10.0, 10.0) for user in people])
+    replay, people, passers_by = Replay(settings), "abc", "defghijklmno"
+    replay.befriend([Friendship("a", friend) for friend in people[1:] + passers_by])
+    replay.feed([CheckIn(86_400.0 * day, user, 10.0, 10.0) for day, user in enumerate(passers_by)])
+    replay.feed([CheckIn(86_400.0 * day, user, 10.0, 10.0) for day in (21, 23, 22, 24, 25, 25.9) for user in people])
+    replay.feed([CheckIn(86_400.0 * 24.5, user, 10.0, 10.0) for user in people])
     if settings.model == "adaptive":
-        replay.answerer().ask("a", "b", 86_400.0 * 6, 86_400.0 * 7, 86_400.0 * 6)
+        replay.answerer().ask("a", "b", 86_400.0 * 26, 86_400.0 * 27, 86_400.0 * 26)
+    if settings.learns:
+        replay.learn()
     Watchlist().elsewhere([])
     replay.erase(people)
