@@ -104,9 +104,12 @@ def test_copies_that_a_replica_never_got_are_made_again_on_a_quiet_stream(scene,
     time.sleep(1)
     scene.redis.nodes_manager.initialize()
 
+    # A prediction that is made again knows nothing of the erased friend, and so needs no revision.
+    revised = dict.fromkeys(["log_rates", "utc_offset_s", "turns", "unexplained"])
+
     def essence(people):
         return {
-            user: (one.get("filter"), one.get("predictability"), one.get("prediction", {}).get("seq"))
+            user: (one.get("filter", {}) | revised, one.get("predictability"), one.get("prediction", {}).get("seq"))
             for user, one in people.items()
         }
 

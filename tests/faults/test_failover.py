@@ -58,7 +58,10 @@ def test_sentinel_promotes_a_replica_that_was_behind(scene):
         scene.run_to_gate()
         assert following.counts()["check_ins"] < scene.taken_in()
         primary.kill()
-        wait_until(lambda: client.info()["role"] == "master", "the failover")
+        # Sentinel drops the clients of a replica that it promotes, so the replica is not the one to ask.
+        wait_until(lambda: sentinel.client().sentinel_master("main")["port"] == replica.port, "the failover")
+        client.connection_pool.disconnect()
+        following.redis.connection_pool.disconnect()
         scene.redis, scene.store = client, following
         scene.check()
         assert scene.running() == [worker]
