@@ -5,7 +5,6 @@ import re
 import signal
 import urllib.error
 import urllib.request
-from collections import Counter
 
 from confluent_kafka.admin import NewPartitions
 
@@ -138,12 +137,13 @@ class Scene(Service):
         expected = self.backlog.expected
         expected.check(self, repeats_allowed, self.side_by_side, remade)
         counts = self.store.counts()
-        assert (counts["check_ins"], counts["predictions"]) == (self.total, len(expected.predictions))
+        assert counts["check_ins"] == self.total
+        assert counts["predictions"] + counts["revisions"] == len(expected.predictions)
         assert counts["meetings"] == len({meeting["meeting_id"] for meeting in expected.meetings})
         assert sum(count for name, count in counts.items() if name.startswith("rejected_")) == self.invalid
         assert len({json.dumps(message) for message in self.messages("rejected")}) == self.invalid
         assert len(self.keys("state:*:stays")) > 1, "only one detector was in play"
-        latest = Counter(prediction["user_id"] for prediction in expected.predictions)
+        latest = {prediction["user_id"]: prediction["seq"] for prediction in expected.predictions}
         wait_until(lambda: self.last_seqs() == latest, "each person's latest prediction to be their last", 30)
 
     def last_seqs(self):
