@@ -8,11 +8,12 @@ import numpy as np
 
 from whenwhere.common.arrays import Floats, Ints, Records
 from whenwhere.forecast.asking import Window, chance_features, routine_chances, steady_meetings
+from whenwhere.forecast.coefficients import logistic
 from whenwhere.forecast.company.ranking import company_features, likely_company
 from whenwhere.forecast.evidence import friends_of
 from whenwhere.forecast.model import Filter, Forecast, Situation, TimeForecast
 from whenwhere.forecast.routines import Routines, find_routines
-from whenwhere.forecast.trials import ROWS, CompanyTrial, Trial, packed_rows
+from whenwhere.forecast.trials import ROWS, CompanyTrial, Trial
 from whenwhere.forecast.weights import Weights
 from whenwhere.forecast.when.model import Timing, WhenModel
 from whenwhere.forecast.where.ranking import Candidates, candidates, rank, summarise
@@ -77,7 +78,7 @@ class AdaptiveModel:
         meetings = exp(min(float(features @ asked.chance.vector()), 5))
         company = company_features(situation, friends, meetings)
         scores, usual = company @ asked.company.vector(), routine_chances(situation, window, friend)
-        others = -expm1(-meetings) * (1 if friend is None else _logistic(scores[list(situation.friends).index(friend)]))
+        others = -expm1(-meetings) * (1 if friend is None else logistic(scores[list(situation.friends).index(friend)]))
         others = max(others, -expm1(-steady_meetings(situation, hours, friend)))
         # Given a meeting then, a weak routine says less of its place than its share of the chance would have it.
         shares = usual * routines.found["chance"]
@@ -109,7 +110,7 @@ class AdaptiveModel:
             timing.wait,
             routines.found["place"].tolist(),
             likeliest.tobytes(),
-            packed_rows(options),
+            options.astype(ROWS).tobytes(),
             (places.item(0), chances.item(0)),
         )
         rows = {
@@ -128,7 +129,3 @@ def _routine_places(routines: Routines, shares: Floats) -> tuple[Ints, Floats]:
         return _NOWHERE
     labels = routines.labels[is_usual := routines.labels >= 0]
     return routines.places[is_usual], (shares / np.bincount(labels, minlength=len(shares)))[labels]
-
-
-def _logistic(score: float) -> float:
-    return 1 / (1 + exp(min(-score, 700)))

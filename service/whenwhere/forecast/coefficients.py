@@ -1,5 +1,6 @@
 """Named weights of a linear score, and rows of features with the same names."""
 
+from math import exp
 from typing import Annotated, Self, TypeAlias
 
 import numpy as np
@@ -25,3 +26,7 @@ class Coefficients(BaseModel):
 
     def vector(self) -> Floats:
         return np.array([weight for _, weight in self])
+
+
+def logistic(log_odds: float) -> float:
+    return 1 / (1 + exp(min(-log_odds, 700)))

@@ -5,7 +5,6 @@ from math import hypot
 import msgspec
 import numpy as np
 
-from whenwhere.common.arrays import Floats
 from whenwhere.forecast.company.ties import Companions
 from whenwhere.forecast.routines import SAME_PLACE_KM, WINDOW_H
 from whenwhere.places.keys import map_around, offset_km
@@ -61,10 +60,6 @@ class Lesson(msgspec.Struct, array_like=True):
     first: tuple[float, bool]
     """The first place's probability, and whether it was right."""
     company: list[tuple[bytes, bool, float]] = msgspec.field(default_factory=list)
-
-
-def packed_rows(rows: Floats) -> bytes:
-    return rows.astype(ROWS).tobytes()
 
 
 def lesson_of(trial: Trial, gap_h: float, place: int) -> Lesson:

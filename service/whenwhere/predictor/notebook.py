@@ -17,8 +17,12 @@ def lessons_table(epoch: int) -> str:
     return f"lessons-{epoch % 2}"
 
 
+def _lesson_key(user: str, number: int) -> str:
+    return f"{number} {user}"
+
+
 def lesson_keys(user: str) -> list[str]:
-    return [f"{number} {user}" for number in range(MOST_TRIALS + 1)]
+    return [_lesson_key(user, number) for number in range(MOST_TRIALS + 1)]
 
 
 class Notebook:
@@ -39,7 +43,7 @@ class Notebook:
             lesson = lesson_of(memory.trial, situation.gap_h, situation.meeting_place)
             judged = (trial for trial in memory.company_trials if trial.seq == seq - 2)
             lesson.company = [case for trial in judged for case in company_lesson(trial, situation.companions)]
-            self.writes[user, lessons_table(self.epoch)][f"{memory.lessons} {user}"] = _encode(lesson)
+            self.writes[user, lessons_table(self.epoch)][_lesson_key(user, memory.lessons)] = _encode(lesson)
             memory.lessons = (memory.lessons + 1) % (MOST_TRIALS + 1)
         memory.company_trials = [trial for trial in memory.company_trials if trial.seq == seq - 1]
         if forecast.trials:

@@ -1,13 +1,13 @@
 """With whom a person will meet: a logistic regression for each of their closest companions, and their routines."""
 
 from collections.abc import Iterable
-from math import exp, hypot, log
+from math import hypot, log
 
 import numpy as np
 
 from whenwhere.common.arrays import Floats, Ints, Records
 from whenwhere.common.compiling import FAST, kernel
-from whenwhere.forecast.coefficients import Coefficients, Weight
+from whenwhere.forecast.coefficients import Coefficients, Weight, logistic
 from whenwhere.forecast.company.ties import MEETINGS_REMEMBERED, Tie, strength
 from whenwhere.forecast.evidence import HOUR_S, Friends, age_of, fade
 from whenwhere.forecast.history import MEETING
@@ -83,7 +83,7 @@ def likely_company(
     """Likeliest first, and only those already met unless `all_friends`. `usual` is each routine's share."""
     companions, rest = situation.companions, 1 - usual.sum() if len(usual) else 1.0
     chances = {
-        friend: rest / (1 + exp(min(-score, 700)))
+        friend: rest * logistic(score)
         for friend, score in zip(situation.friends, scores.tolist(), strict=True)
         if all_friends or friend in companions
     }

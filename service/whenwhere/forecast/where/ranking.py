@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from whenwhere.common.arrays import Floats, Ints, Records
 from whenwhere.common.compiling import FAST, INLINED, kernel
-from whenwhere.forecast.coefficients import Coefficients, Weight
+from whenwhere.forecast.coefficients import Coefficients, Weight, logistic
 from whenwhere.forecast.evidence import Friends
 from whenwhere.forecast.model import REASONS, Situation
 from whenwhere.forecast.where.discretion import usable
@@ -41,7 +41,7 @@ class Trust(Coefficients):
     def applied(self, probabilities: Floats) -> Floats:
         """The others make room for the first, or take what it gives up, and none overtakes it."""
         first = min(max(probabilities.item(0), 1e-6), 1 - 1e-6)
-        trusted = 1 / (1 + exp(min(-self.constant - self.stated * log(first / (1 - first)), 700)))
+        trusted = logistic(self.constant + self.stated * log(first / (1 - first)))
         trusted_all = np.minimum(probabilities * ((1 - trusted) / (1 - first)), trusted)
         trusted_all[0] = trusted
         return trusted_all
