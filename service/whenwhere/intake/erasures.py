@@ -24,7 +24,7 @@ class Erasures:
         return bool(self._times)
 
     def add(self, user: str, time: float) -> None:
-        digest = self._digest(user)
+        digest = self.digest(user)
         self._times[digest] = max(time, self._times.get(digest, time))
         self._changed[digest] = repr(self._times[digest]).encode()
 
@@ -37,7 +37,7 @@ class Erasures:
         return False
 
     def time_of(self, user: str) -> float | None:
-        return self._times.get(self._digest(user))
+        return self._times.get(self.digest(user))
 
     def named_in(self, invalid: bytes) -> bool:
         """Whether any word or quoted text of a message, however malformed, is an erased person's id."""
@@ -51,7 +51,7 @@ class Erasures:
         changed, self._changed = self._changed, {}
         return {ERASURES_TABLE: changed}
 
-    def _digest(self, user: str) -> str:
+    def digest(self, user: str) -> str:
         digest = self._keyed.copy()
         digest.update(user.encode())
         return digest.hexdigest()

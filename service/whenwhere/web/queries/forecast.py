@@ -28,10 +28,14 @@ def forecast(
     """Now is the clock's time. On old data, or for a window that the clock has passed, it is the latest record's."""
     state, clock = Progress.load(store).state, time.time()
     now = clock if state.reached > clock - _LIVE_S and end > clock else state.reached
-    model = _model(store, settings, state.epoch.number, generation(store.redis, store.keys))
+    model = learned_model(store, settings)
     people = People(StoredPeople(store), settings.history_visits, model.friend_records)
     answerer = Answerer(people, Lookups.stored(store.read), places, model, partial(_hotspots_near, store))
     return answerer.ask(user, friend, start, end, now)
+
+
+def learned_model(store: Store, settings: ModelSettings) -> AdaptiveModel:
+    return _model(store, settings, Progress.load(store).state.epoch.number, generation(store.redis, store.keys))
 
 
 @lru_cache(maxsize=2)
