@@ -129,10 +129,10 @@ def comparison(recording: Recording, since_s: float | None = None) -> dict[str, 
         "forecasts": len(made),
         "without_next_meeting": len(made) - len(scored),
         "failed_paper_fits": recording.failed_fits,
-        "weights": _provenance(recording.weights, since_s),
+        "weights": _provenance(recording.weights, since_s, end_s),
         "scores": scores(scored),
         "leads": leads(scored, recording.settings.model),
-        "by_history": scores_by_history(scored),
+        "by_history": scores_by_history(made, end_s),
         "skill": skills(made, recording.trials, end_s),
         "calibration": calibrations(made, end_s),
     }
@@ -148,7 +148,13 @@ def paper_experiments(recording: Recording) -> dict[str, Any]:
     return {"claims": claims(time, places), "time": time, "places": places}
 
 
-def _provenance(weights: Weights, since_s: float) -> dict[str, Any]:
-    """Weights say until when they saw data, but not whose, so an overlap can only be suspected."""
+def _provenance(weights: Weights, since_s: float, end_s: float) -> dict[str, Any]:
+    """Weights say until when they saw data, but not whose. `fit` stamps them with the time of its last check-in."""
     until_s = weights.fitted_until.timestamp()
-    return {"version": weights.version, "fitted_until": iso(until_s), "may_have_seen_scored": until_s > since_s}
+    return {
+        "version": weights.version,
+        "shipped": weights.version == load_weights(None).version,
+        "fitted_until": iso(until_s),
+        "may_have_seen_scored": until_s > since_s,
+        "ends_with_this_data": iso(until_s) == iso(end_s),
+    }

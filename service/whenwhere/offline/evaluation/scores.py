@@ -33,9 +33,13 @@ def scores(trials: list[Scored]) -> dict[str, Any]:
     return {"forecasts": len(trials), "people": len(set(people)), "interval_coverage": covered} | measured
 
 
-def scores_by_history(trials: list[Scored]) -> dict[str, dict[str, Any]]:
-    groups = {name: [one for one in trials if low <= one.seq <= high] for name, (low, high) in HISTORIES.items()}
-    return {name: scores(group) for name, group in groups.items() if group}
+def scores_by_history(trials: list[Scored], end_s: float) -> dict[str, dict[str, Any]]:
+    found = {}
+    for name, (low, high) in HISTORIES.items():
+        group = [trial for trial in trials if low <= trial.seq <= high]
+        if scored := [trial for trial in group if trial.next]:
+            found[name] = scores(scored) | {"calibration": calibrations(group, end_s)}
+    return found
 
 
 def leads(trials: list[Scored], model: str) -> dict[str, dict[str, Any]]:
@@ -64,29 +68,31 @@ def calibrations(trials: list[Scored], end_s: float) -> dict[str, Calibration]:
     return found | {"first_place": calibration(stated, hits)}
 
 
-def skills(trials: list[Scored], every: list[Scored], end_s: float) -> dict[str, dict[str, float]]:
+def skills(trials: list[Scored], every: list[Scored], end_s: float) -> dict[str, dict[str, Any]]:
     """1 − Brier score ÷ that of the constant true rate. The rule is the share of a person's gaps that were so short."""
     found = {}
     for i, (name, horizon_s) in enumerate(HORIZONS_S.items()):
         due = [trial for trial in trials if trial.at + horizon_s <= end_s and trial.when.within]
-        happened, gaps, short, so_far = (
-            np.array([one.gap_h * 3600 <= horizon_s for one in due]),
-            Counter[str](),
-            Counter[str](),
-            {},
-        )
-        for trial in every:
-            so_far[trial.user_id, trial.seq] = short[trial.user_id], gaps[trial.user_id]
-            gaps[trial.user_id] += 1
-            short[trial.user_id] += trial.gap_h * 3600 <= horizon_s
+        happened = np.array([trial.gap_h * 3600 <= horizon_s for trial in due])
         if happened.any() and not happened.all():
-            own, total = np.array([so_far[trial.user_id, trial.seq] for trial in due]).T
-            rule = (own + _RULE_GAPS * happened.mean()) / (total + _RULE_GAPS)
-            stated = {"adaptive": np.array([trial.when.within for trial in due])[:, i], "rule": rule}
-            found[f"within_{name}"] = {
-                who: float(1 - np.mean((one - happened) ** 2) / happened.var()) for who, one in stated.items()
-            }
+            so_far = _short_gaps_so_far(every, horizon_s)
+            short, total = np.array([so_far[trial.user_id, trial.seq] for trial in due]).T
+            by_rule = (short + _RULE_GAPS * happened.mean()) / (total + _RULE_GAPS)
+            by_model = np.array([trial.when.within for trial in due])[:, i]
+            model, rule = (1 - (stated - happened) ** 2 / happened.var() for stated in (by_model, by_rule))
+            lead = mean_over_people(model - rule, [trial.user_id for trial in due])
+            found[f"within_{name}"] = {"adaptive": float(model.mean()), "rule": float(rule.mean()), "lead": lead}
     return found
+
+
+def _short_gaps_so_far(trials: list[Scored], horizon_s: float) -> dict[tuple[str, int], tuple[int, int]]:
+    """By person and `seq`: how many of their earlier gaps ended within the horizon, and how many they had."""
+    short, gaps, so_far = Counter[str](), Counter[str](), {}
+    for trial in trials:
+        so_far[trial.user_id, trial.seq] = short[trial.user_id], gaps[trial.user_id]
+        gaps[trial.user_id] += 1
+        short[trial.user_id] += trial.gap_h * 3600 <= horizon_s
+    return so_far
 
 
 def _values(trials: list[Scored]) -> dict[str, dict[str, Floats]]:

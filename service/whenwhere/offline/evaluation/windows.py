@@ -39,6 +39,7 @@ def window_scores(replay: Replay, check_ins: Sequence[CheckIn], diary: Diary, si
     return {
         "meetings": len(people),
         "accuracy_at_1": {"adaptive": mean_over_people(hits, people), PLACE_RULE: mean_over_people(by_rule, people)},
+        "lead": mean_over_people([hit - other for hit, other in zip(hits, by_rule, strict=True)], people),
         "calibration": calibrations | {"first_place": calibration(firsts, hits)},
     }
 
