@@ -6,6 +6,7 @@ import click
 from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
+from whenwhere.cli.reporting import deliver, origin
 from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import EngineSettings
 
@@ -22,16 +23,15 @@ def command(
 ) -> None:
     """Report how good the forecasts are on your own data.
 
-    Replays CHECKINS through the service's logic, scores both models and some naive rules on the same
+    Replays CHECKINS through the service's logic, scores both models and some simple rules on the same
     forecasts, and repeats the experiments of the paper.
     """
     from whenwhere.offline.evaluation.evaluate import all_metrics, record
-    from whenwhere.offline.reports.evaluation import headline, write_evaluation
+    from whenwhere.offline.reports.evaluation import evaluation_report, figures
 
     loaded = load(checkins, friends, dialect, settings.future_s)
     recording = record(settings, loaded.check_ins, loaded.friendships)
     since_s = since.timestamp() if since else None
     metrics = all_metrics(recording, loaded.friendships, since_s)
-    report = write_evaluation(out, checkins.name, recording, metrics)
-    click.echo(headline(metrics))
-    click.echo(f"Wrote {report} and {out / 'metrics.json'}")
+    made_from = origin({"Check-ins": checkins, "Friendships": friends}, settings, since=since and since.isoformat())
+    deliver(out, evaluation_report(recording, metrics), made_from, metrics, figures(metrics))

@@ -5,6 +5,7 @@ import click
 from whenwhere.cli.arguments import check_ins_file, out_folder
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
+from whenwhere.cli.reporting import deliver, origin
 from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import InputSettings, PlaceSettings
 
@@ -18,14 +19,12 @@ class _StudySettings(PlaceSettings, InputSettings):
 @out_folder("report.html and metrics.json")
 @click.option(
     "--min-active-days",
-    default=150,
-    show_default=True,
     type=click.IntRange(min=1),
-    help="Keep people with check-ins on at least this many days.",
+    help="Keep people with check-ins on at least this many days. Default: 150, or fewer if too few people have that.",
 )
 @with_settings(_StudySettings)
 @file_options
-def command(checkins: Path, out: Path, min_active_days: int, dialect: Dialect, settings: PlaceSettings) -> None:
+def command(checkins: Path, out: Path, min_active_days: int | None, dialect: Dialect, settings: PlaceSettings) -> None:
     """Report how prediction accuracy follows from entropy.
 
     Measures each person in CHECKINS, fits the mean and spread of accuracy as functions of real entropy, and
@@ -33,15 +32,17 @@ def command(checkins: Path, out: Path, min_active_days: int, dialect: Dialect, s
     """
 
     from whenwhere.offline.places import places_of
-    from whenwhere.offline.reports.study import mean_formula, write_study
+    from whenwhere.offline.reports.study import mean_formula, study_report
     from whenwhere.offline.study.metrics import study_metrics
     from whenwhere.offline.study.people import measure_people
-    from whenwhere.offline.study.study import study
+    from whenwhere.offline.study.study import default_days, study
 
     places = places_of(settings)
     check_ins = load(checkins, None, dialect).check_ins
-    result = study(measure_people(check_ins, places), min_active_days)
-    metrics = study_metrics(result, len({check_in.user_id for check_in in check_ins}), min_active_days)
-    report = write_study(out, checkins.name, result, metrics)
-    click.echo(f"{len(result.people):,} people in {len(result.bins)} bins: mean = {mean_formula(result.curve)}")
-    click.echo(f"Wrote {report} and {out / 'metrics.json'}")
+    everyone = measure_people(check_ins, places)
+    days = min_active_days or default_days(everyone)
+    result = study(everyone, days)
+    metrics = study_metrics(result, len({check_in.user_id for check_in in check_ins}), days)
+    line = f"{len(result.people):,} people in {len(result.bins)} bins: mean = {mean_formula(result.curve)}"
+    made_from = origin({"Check-ins": checkins}, settings, min_active_days=days)
+    deliver(out, study_report(result, metrics), made_from, metrics, [line])

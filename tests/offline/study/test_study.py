@@ -13,7 +13,7 @@ from whenwhere.offline.study.bins import Bin
 from whenwhere.offline.study.metrics import study_metrics
 from whenwhere.offline.study.people import Subject, measure_people
 from whenwhere.offline.study.spread_fits import fit_spreads
-from whenwhere.offline.study.study import fit_curve, study
+from whenwhere.offline.study.study import default_days, fit_curve, study
 from whenwhere.settings import EngineSettings
 
 EDGES = np.arange(1, 85) / 20
@@ -24,7 +24,7 @@ def people_from_the_paper(each, noise=np.random.Generator.standard_normal, activ
     s = EDGES.repeat(each)
     accuracies = 0.9845 - 0.1726 * s + 0.09415 * np.exp(-(((s - 2.548) / 1.96) ** 2)) * noise(rng, len(s))
     entropies = s - rng.uniform(0, 0.049, len(s))
-    return [Subject(active_days, 500, 6, 5, e, 1, a) for e, a in zip(entropies, accuracies, strict=True)]
+    return [Subject(active_days, 500, 6, 5, e, 1, a, 0.1) for e, a in zip(entropies, accuracies, strict=True)]
 
 
 def test_recovers_the_published_coefficients():
@@ -78,6 +78,12 @@ def test_thin_data_is_told_what_would_do():
         study(people_from_the_paper(4), 150)
     with pytest.raises(UserError, match="at least 30 check-ins"):
         fit_curve([], EngineSettings())
+
+
+@pytest.mark.parametrize(("active_days", "expected"), [(200, 150), (100, 90), (59, 30), (3, 1)])
+def test_by_default_the_filter_is_as_strict_as_the_data_allows(active_days, expected):
+    passers_by = people_from_the_paper(20, active_days=1)
+    assert default_days(people_from_the_paper(5, active_days=active_days) + passers_by) == expected
 
 
 def test_days_are_counted_over_all_check_ins_and_entropy_over_the_latest():

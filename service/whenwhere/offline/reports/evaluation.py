@@ -1,120 +1,111 @@
 """The report of `whenwhere evaluate`."""
 
 from math import isnan
-from pathlib import Path
 from typing import Any
 
 from whenwhere.offline.evaluation.evaluate import Recording
 from whenwhere.offline.evaluation.scores import TOPS
 from whenwhere.offline.reports import evaluation_charts as charts
+from whenwhere.offline.reports.evaluation_answers import answers
 from whenwhere.offline.reports.evaluation_paper import paper_sections
-from whenwhere.offline.reports.evaluation_text import figure, with_interval
-from whenwhere.offline.reports.page import Block, Facts, PageTable, write_report
+from whenwhere.offline.reports.evaluation_text import MEASURES, TERMS, figure, plain_figure, with_interval
+from whenwhere.offline.reports.evaluation_verdicts import TOLERANCE, checks, contests, is_thin
+from whenwhere.offline.reports.page import Block, Fact, Facts, PageTable, Report, Terms, Verdict, counted
 
-_PLACE_MEASURES = {f"accuracy_at_{top}": f"Accuracy@{top}" for top in TOPS} | {"reciprocal_rank": "MRR"}
-_MEASURES = {"log_error": "Time error", **_PLACE_MEASURES, "companion_present": "First companion is present"}
+_PLACE_MEASURES = (*(f"accuracy_at_{top}" for top in TOPS), "reciprocal_rank")
+_HEADLINES = {
+    "log_error": "is the factor by which the wait is typically out",
+    "accuracy_at_1": "of next meetings were at the first place listed",
+    "accuracy_at_5": "were at one of the first five",
+    "companion_present": "included the first friend listed",
+}
 
 
-def write_evaluation(out: Path, source: str, recording: Recording, metrics: dict[str, Any]) -> Path:
-    summary = (
-        f"How well the next meeting is forecast in {source}. Every forecast was made by the service's own "
-        "logic from earlier check-ins only, and is scored against that person's next meeting."
-    )
-    sections = {
-        "Summary": _summary(metrics),
+def evaluation_report(recording: Recording, metrics: dict[str, Any]) -> Report:
+    sections: dict[str, list[Block]] = {
+        "Headline figures": _headlines(metrics),
+        "Terms": [Terms(TERMS)],
+        "Against the simple rules": _against_rules(metrics),
         "When": _when(metrics),
         "Where and with whom": _where(metrics),
-        "Calibration": _calibration(metrics),
-        "Questions about a window, and revisions": _windows(metrics),
+        "The probabilities": _probabilities(metrics),
+        "Windows of time, and revisions": _windows(metrics),
         "Data": _data(recording, metrics),
     }
-    return write_report(out, "Forecast accuracy", summary, sections | paper_sections(metrics["paper"]), metrics)
+    return Report("Forecast accuracy", _summary(metrics), answers(metrics), sections | paper_sections(metrics["paper"]))
 
 
-def headline(metrics: dict[str, Any]) -> str:
-    lines = [f"{metrics['scores']['forecasts']:,} forecasts scored, from {metrics['since']} on"]
-    for measure, label in _MEASURES.items():
-        scores, rule = metrics["scores"][measure], metrics["leads"][measure]["rule"]
-        named = (f"{name} {scores[name].value:.3f}" for name in (*_models(metrics), rule) if name in scores)
-        lines.append(f"  {label}: {', '.join(named)}")
-    if skill := metrics["skill"].get("within_24h"):
-        lines.append(
-            f"  Skill within 24 hours: adaptive {skill['adaptive']:.3f}, own share of gaps {skill['rule']:.3f}"
-        )
-    asked = metrics["windows"]["accuracy_at_1"]
-    lines.append(
-        f"  Accuracy@1 three hours ahead: {', '.join(f'{name} {one.value:.3f}' for name, one in asked.items())}"
-    )
-    if metrics["weights"]["may_have_seen_scored"]:
-        lines.append(_weights(metrics))
-    return "\n".join(lines)
-
-
-def _models(metrics: dict[str, Any]) -> list[str]:
-    """The chosen one first."""
-    return sorted(("adaptive", "paper"), key=lambda name: name != metrics["model"])
-
-
-def _weights(metrics: dict[str, Any]) -> str:
-    weights = metrics["weights"]
-    fitted = f"The weights ({weights['version']}) were fitted on data up to {weights['fitted_until']}"
-    if not weights["may_have_seen_scored"]:
-        return f"{fitted}, so they have seen none of the scored outcomes."
-    return (
-        f"{fitted}, after the scored period begins. If that was this data, the figures for adaptive flatter "
-        f"it; for a fair test, use weights from `whenwhere fit --until {metrics['since']}`."
-    )
-
-
-def _summary(metrics: dict[str, Any]) -> list[Block]:
-    scores, model = metrics["scores"], metrics["model"]
-    facts = {
-        "time error, mean |ln(forecast ÷ actual)|": figure(scores["log_error"][model].value),
-        "were at the first place": f"{scores['accuracy_at_1'][model].value:.1%}",
-        "were among the first five": f"{scores['accuracy_at_5'][model].value:.1%}",
-    }
-    if model == "adaptive":
-        facts["of gaps fell between p10 and p90"] = f"{scores['interval_coverage'].value:.1%}"
-        facts["included the first companion"] = f"{scores['companion_present'][model].value:.1%}"
-    rows = []
-    for measure, label in _MEASURES.items():
-        rule, lead = metrics["leads"][measure]["rule"], metrics["leads"][measure]["lead"]
-        values = (scores[measure].get(name) for name in (*_models(metrics), rule))
-        finding = "better" if lead.low > 0 else "worse" if lead.high < 0 else "too close to tell"
-        cells = [figure(one.value) if one else "–" for one in values]
-        rows.append([label, rule, *cells, with_interval(lead, "+.3f"), finding])
+def figures(metrics: dict[str, Any]) -> list[str]:
+    """For a terminal."""
     return [
-        Facts(facts),
-        f"These figures are for the {model} model. From {metrics['since']} on it made "
-        f"{metrics['forecasts']:,} forecasts. {metrics['without_next_meeting']:,} had no next meeting to be "
-        f"scored against, which leaves {scores['forecasts']:,}, for {scores['people']:,} people.",
-        _weights(metrics),
-        PageTable(
-            ["Measure", "Best naive rule", *_models(metrics), "Rule", "Lead over the rule", f"{model} is"],
-            rows,
-            "Brackets, here and below, hold 95% intervals from resampling people.",
-            text_columns=2,
-        ),
+        f"{MEASURES[measure].label}: {one.by_model:.3f}; {one.rule} {one.by_rule:.3f}"
+        for measure, one in contests(metrics).items()
     ]
 
 
-def _by_history(metrics: dict[str, Any], measure: str, caption: str, folded: bool = False) -> PageTable:
+def _summary(metrics: dict[str, Any]) -> str:
+    scores, weights = metrics["scores"], metrics["weights"]
+    return (
+        f"How well the {metrics['model']} model foresaw each person's next meeting with friends, beside the best "
+        f"simple rule: {counted(scores['forecasts'], 'forecast')} for {counted(scores['people'], 'person')}, from "
+        f"{metrics['since'][:10]} to {metrics['data']['end'][:10]}."
+    ) + ("" if weights["may_have_seen_scored"] else " Each was made from earlier check-ins only.")
+
+
+def _headlines(metrics: dict[str, Any]) -> list[Block]:
+    found, scores = contests(metrics), metrics["scores"]
+    facts = [
+        Fact(plain_figure(name, one.by_model), label, f"simple rule: {plain_figure(name, one.by_rule)}")
+        for name, label in _HEADLINES.items()
+        if (one := found.get(name))
+    ]
+    if metrics["model"] == "adaptive":
+        held = f"{scores['interval_coverage'].value:.1%}"
+        facts.insert(1, Fact(held, "of meetings began within the forecast's range of times", "it should be 80%"))
+    warning = ["There is too little data for these figures to be relied on."] if is_thin(scores) else []
+    return [*warning, Facts(facts)]
+
+
+def _against_rules(metrics: dict[str, Any]) -> list[Block]:
+    found, weights = contests(metrics), metrics["weights"]
+    rows = [
+        (
+            measure.label,
+            one.verdict,
+            one.rule,
+            figure(one.by_model),
+            figure(one.by_rule),
+            with_interval(one.lead, "+.3f"),
+        )
+        for name, measure in MEASURES.items()
+        if (one := found.get(name))
+    ]
+    return [
+        PageTable(["Measure", "Verdict", "Best simple rule", "Model", "Rule", "Lead"], rows, text_columns=3),
+        f"The check-ins were replayed through the service's own logic. From {metrics['since']} on it made "
+        f"{metrics['forecasts']:,} forecasts, of which {metrics['without_next_meeting']:,} had no next meeting to be "
+        f"scored against. It started from {'the shipped weights' if weights['shipped'] else 'weights'} of version "
+        f"{weights['version']}, fitted to data up to {weights['fitted_until']}.",
+    ]
+
+
+def _by_history(metrics: dict[str, Any], measure: str) -> PageTable:
     groups = {"All": metrics["scores"]} | metrics["by_history"]
     rows = [
         [name, *(with_interval(group[measure][name]) for group in groups.values())]
         for name in metrics["scores"][measure]
     ]
-    rows.append(["forecasts", *(f"{group['forecasts']:,}" for group in groups.values())])
-    return PageTable(["Meetings so far", *groups], rows, caption, marked=[0], folded=folded)
+    rows += [[count, *(f"{group[count]:,}" for group in groups.values())] for count in ("forecasts", "people")]
+    caption = f"{MEASURES[measure].label}: every model and rule, by meetings so far"
+    return PageTable(["Meetings so far", *groups], rows, caption, marked=[0], folded=True)
 
 
 def _when(metrics: dict[str, Any]) -> list[Block]:
     return [
-        "The time error is the mean of |ln(forecast ÷ actual gap)|: 0.69 is being out by a factor of two, "
-        "and lower is better. Until a person has a gap of their own, the rules give the population's "
-        "median.",
+        "Only gaps that ended have a time error, which favours short forecasts near the end of the data; skill counts "
+        "the others too. Until a person has a gap of their own, the rules give the population's median.",
         charts.time_by_history(metrics),
-        _by_history(metrics, "log_error", "Time error by length of history."),
+        _by_history(metrics, "log_error"),
     ]
 
 
@@ -124,54 +115,59 @@ def _where(metrics: dict[str, Any]) -> list[Block]:
         [name, *(with_interval(scores[measure][name]) for measure in _PLACE_MEASURES)]
         for name in scores["accuracy_at_1"]
     ]
+    header = ["", *(MEASURES[measure].label for measure in _PLACE_MEASURES)]
     return [
-        "Accuracy@N is the share of next meetings that were at one of the first N places, and MRR the mean "
-        f"of 1 ÷ that place's rank, counted down to {metrics['top_places']}. The privacy rule hides a "
-        "place new to a person until enough people have been there.",
-        PageTable(["", *_PLACE_MEASURES.values()], rows, marked=[0]),
+        PageTable(header, rows, f"Each lists up to {counted(metrics['top_places'], 'place')}.", marked=[0]),
         charts.places_by_history(metrics),
-        *(
-            _by_history(metrics, measure, f"{label} by length of history", folded=True)
-            for measure, label in _PLACE_MEASURES.items()
-        ),
-        _by_history(metrics, "companion_present", "How often the first companion came to the next meeting."),
+        *(_by_history(metrics, measure) for measure in (*_PLACE_MEASURES, "companion_present")),
     ]
 
 
-def _calibration(metrics: dict[str, Any]) -> list[Block]:
+def _probabilities(metrics: dict[str, Any]) -> list[Block]:
+    groups = {"All": metrics["scores"] | {"calibration": metrics["calibration"]}} | metrics["by_history"]
+    checked = [checks(group["calibration"], group) for group in groups.values()]
+    rows: list[list[str | Verdict]] = [
+        [name.capitalize(), *(own[name].verdict for own in checked)] for name in checked[0]
+    ]
+    points = 100 * TOLERANCE
     return [
-        "Forecasts are sorted by their stated probability into ten equal groups; the error is the groups' "
-        "mean distance from the diagonal. A chance of meeting within some time is judged once that time "
-        "has passed, and a person who never met again then counts as a miss.",
-        charts.calibration(metrics["calibration"]),
+        "Of all that is given a chance of 30%, three in ten should happen. To check that for the adaptive model, its "
+        "forecasts are sorted by stated chance into ten equal groups, and the error is the groups' mean distance "
+        f"between stated and observed. Up to {points:.0f} points can be trusted. More than that, or over "
+        f"{2 * points:.0f} in one group, cannot, unless there is so little data that it may be chance.",
+        "A chance of meeting within some time is judged once that time has passed, and a person who never met again "
+        "then counts as a miss. The probabilities of companions are not checked.",
+        PageTable(["Meetings so far", *groups], rows, text_columns=len(groups) + 1),
+        charts.calibration(metrics["calibration"], metrics["scores"]),
     ]
 
 
 def _windows(metrics: dict[str, Any]) -> list[Block]:
     windows, revisions = metrics["windows"], metrics["revisions"]
-    counts = ", ".join(f"{count:,} {cause}" for cause, count in revisions["counts"].items())
-    came_true = revisions["due_came_true"].value
+    counts, came_true = revisions["counts"], revisions["due_came_true"]
     return [
-        f"Three hours before each of {windows['meetings']:,} meetings, the service was asked where that pair would be "
-        "if they met in the hour around it. The chances are those for windows of an hour to a week, up to four days "
-        "ahead, asked at random moments.",
-        PageTable(
-            ["", "Accuracy@1"],
-            [[name, with_interval(one)] for name, one in windows["accuracy_at_1"].items()],
-            marked=[0],
+        f"The service can be asked about any window of time. Three hours before each of "
+        f"{counted(windows['meetings'], 'meeting')}, it was asked where that pair would be if they met in the hour "
+        "around it. At random moments it was asked for the chance of a meeting in windows of an hour to a week, up to "
+        "four days ahead.",
+        charts.calibration(windows["calibration"], metrics["scores"]),
+        f"Over the whole period, a forecast was revised {counted(counts['friends'], 'time')} for a lost friend, "
+        f"{counts['moved']:,} because its person had travelled, and {counts['due']:,} because a routine was due."
+        + (
+            ""
+            if isnan(came_true.value)
+            else f" A meeting followed within four hours of {with_interval(came_true, '.0%')} of the last."
         ),
-        charts.calibration(windows["calibration"]),
-        f"Predictions were revised {revisions['a_prediction']:.2f} times each: {counts}."
-        + ("" if isnan(came_true) else f" A meeting followed within four hours of {came_true:.0%} of the due ones."),
     ]
 
 
 def _data(recording: Recording, metrics: dict[str, Any]) -> list[Block]:
     data = metrics["data"]
-    counts = {name.replace("_", "-"): data[name] for name in ("check_ins", "people", "meetings", "memberships")}
+    counts = {name.replace("_", "-"): data[name] for name in ("check_ins", "people", "meetings")}
+    counts["times that a person was in a meeting"] = data["memberships"]
     counts["failed fits of the paper model"] = metrics["failed_paper_fits"]
     return [
-        Facts({label: f"{count:,}" for label, count in counts.items()}),
+        Facts([Fact(f"{count:,}", label) for label, count in counts.items()]),
         f"The check-ins run from {data['start']} to {data['end']}. The maps show where people were, so share "
         "this page as you would the data.",
         charts.maps(recording),

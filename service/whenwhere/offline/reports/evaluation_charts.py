@@ -6,21 +6,34 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from msgspec.structs import astuple
 
 from whenwhere.common.arrays import Floats
 from whenwhere.offline.evaluation.evaluate import Recording
-from whenwhere.offline.evaluation.measures import Estimate
+from whenwhere.offline.evaluation.measures import MIN_PEOPLE, Calibration, Estimate
 from whenwhere.offline.evaluation.scores import TOPS
 from whenwhere.offline.reports.charts import BLUE, GREY, RED, Chart, chart
+from whenwhere.offline.reports.evaluation_verdicts import RANGE_HOLDS, SPANS, TOO_FEW, checks
+from whenwhere.offline.reports.page import counted
 
 CITY_DEGREES = 0.1
+_CALIBRATED = {name: f"a meeting {span}" for name, span in SPANS.items()} | {
+    "first_place": "the first place",
+    "anyone": "meeting anyone",
+    "one_friend": "meeting one friend",
+}
 
 
-def error_bars(axes: Axes, xs: Sequence[float], estimates: Sequence[Estimate], **style: Any) -> None:
-    axes.plot(xs, [one.value for one in estimates], marker="o", **style)
-    lows, highs = [one.low for one in estimates], [one.high for one in estimates]
-    axes.vlines(xs, lows, highs, color=style["color"], linewidth=1.2, alpha=0.6)
+def error_bars(axes: Axes, xs: Sequence[float], estimates: Sequence[Estimate], colour: str, label: str = "") -> None:
+    """A value from too few people to have an interval stands apart, hollow, on a bar as tall as the plot."""
+    x, (values, lows, highs) = np.array(xs), np.array([astuple(one) for one in estimates]).T
+    few = np.isnan(lows)
+    axes.plot(x, np.where(few, np.nan, values), marker="o", color=colour, label=label)
+    axes.vlines(x[~few], lows[~few], highs[~few], color=colour, linewidth=1.2, alpha=0.6)
+    for at in x[few]:
+        axes.axvline(at, color=colour, linestyle=":", linewidth=1, alpha=0.6)
+    axes.plot(x[few], values[few], "o", color=colour, markerfacecolor="white")
 
 
 def _by_history(axes: Axes, metrics: dict[str, Any], measure: str) -> None:
@@ -28,51 +41,61 @@ def _by_history(axes: Axes, metrics: dict[str, Any], measure: str) -> None:
     names = {"adaptive": BLUE, "paper": RED, metrics["leads"][measure]["rule"]: GREY}
     for i, (name, colour) in enumerate(names.items()):
         xs = [x + 0.08 * (i - 1) for x in range(len(groups))]
-        error_bars(axes, xs, [group[measure][name] for group in groups.values()], color=colour, label=name)
+        error_bars(axes, xs, [group[measure][name] for group in groups.values()], colour, name)
     _label_histories(axes, metrics)
 
 
 def _label_histories(axes: Axes, metrics: dict[str, Any]) -> None:
-    groups = list(metrics["by_history"])
-    axes.set_xticks(range(len(groups)), groups)
-    axes.set(xlabel="meetings so far", xlim=(-0.5, len(groups) - 0.5))
+    labels = [f"{name}\n({group['people']:,})" for name, group in metrics["by_history"].items()]
+    axes.set_xticks(range(len(labels)), labels)
+    axes.set(xlabel="meetings so far (people)", xlim=(-0.5, len(labels) - 0.5))
+
+
+def _history_caption(metrics: dict[str, Any]) -> str:
+    has_few = any(group["people"] < MIN_PEOPLE for group in metrics["by_history"].values())
+    few = f" A hollow point on a dotted bar is from under {MIN_PEOPLE} people, and could be anywhere on it."
+    return "Both models and the best simple rule, by the length of a person's history." + has_few * few
 
 
 def time_by_history(metrics: dict[str, Any]) -> Chart:
-    with chart("Both models and the best naive rule. An ideal interval holds 80% of gaps.", columns=2) as drawn:
+    with chart(_history_caption(metrics), panels=2) as drawn:
         errors, coverage = drawn.axes
         _by_history(errors, metrics, "log_error")
-        errors.set(title="Time error", ylabel="mean |ln(forecast ÷ actual gap)|")
-        errors.legend()
+        errors.set(title="Time error (lower is better)")
         covered = [group["interval_coverage"] for group in metrics["by_history"].values()]
-        coverage.axhline(0.8, color=GREY, linestyle="--", linewidth=1)
-        error_bars(coverage, range(len(covered)), covered, color=BLUE)
+        error_bars(coverage, range(len(covered)), covered, BLUE, "adaptive")
+        coverage.axhline(RANGE_HOLDS, color=GREY, linestyle="--", linewidth=1, label="as it should be")
         _label_histories(coverage, metrics)
-        coverage.set(title="Gaps between p10 and p90", ylim=(min(0.6, coverage.get_ylim()[0]), 1.01))
+        coverage.set(title="Gaps within the 80% range", ylim=(min(0.6, coverage.get_ylim()[0]), 1.01))
         coverage.yaxis.set_major_formatter(PercentFormatter(1, 0))
     return drawn
 
 
 def places_by_history(metrics: dict[str, Any]) -> Chart:
-    with chart("Both models and the best naive rule.", columns=len(TOPS), height_in=3.3) as drawn:
+    with chart(_history_caption(metrics), panels=len(TOPS)) as drawn:
         for axes, top in zip(drawn.axes, TOPS, strict=True):
             _by_history(axes, metrics, f"accuracy_at_{top}")
-            axes.set(title=f"Accuracy@{top}", ylim=(0, 1))
+            axes.set(title=f"Accuracy@{top}", ylim=(-0.02, 1.02))
             axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-            axes.legend(loc="upper left", fontsize=8)
     return drawn
 
 
-def calibration(found: dict[str, Any]) -> Chart:
-    with chart("Points above the diagonal happened more often than stated.", len(found), height_in=2.8) as drawn:
-        for axes, (name, one) in zip(drawn.axes, found.items(), strict=True):
+def calibration(found: dict[str, Calibration], scores: dict[str, Any]) -> Chart:
+    verdicts = [one.verdict for one in checks(found, scores, with_range=False).values()]
+    with chart("Points above the diagonal happened more often than stated.", len(found), height_in=3.1) as drawn:
+        for axes, (name, one), verdict in zip(drawn.axes, found.items(), verdicts, strict=True):
             top = min(1.0, 1.1 * np.max(one.bins, initial=0.05)) if one.bins else 1.0
             axes.plot([0, top], [0, top], color=GREY, linestyle="--", linewidth=1)
-            axes.plot([part.stated for part in one.bins], [part.observed for part in one.bins], "o-", color=BLUE)
-            note = f"error {one.error:.3f}" if one.bins else "too few to judge"
-            axes.text(0.05, 0.95, f"{note}\n{one.forecasts:,} forecasts", va="top", transform=axes.transAxes)
-            axes.set(title=name.replace("_", " ").capitalize(), xlabel="stated", aspect="equal")
-        drawn.axes[0].set_ylabel("observed")
+            style: dict[str, Any] = {"linestyle": "", "markerfacecolor": "white"} if verdict == TOO_FEW else {}
+            axes.plot([part.stated for part in one.bins], [part.observed for part in one.bins], marker="o", **style)
+            error = f", error {100 * one.error:.1f} points" if one.bins else ""
+            axes.set(
+                title=f"{_CALIBRATED[name].capitalize()}:\n{verdict.text}",
+                xlabel=f"stated\n{counted(one.forecasts, 'forecast')}{error}",
+                ylabel="observed",
+            )
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set(major_formatter=PercentFormatter(1, 0), major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]))
     return drawn
 
 
@@ -81,7 +104,7 @@ def maps(recording: Recording) -> Chart:
     meetings = np.array([(meeting["lon"], meeting["lat"]) for meeting in recording.meetings])
     _, index, counts = np.unique(meetings // CITY_DEGREES, axis=0, return_inverse=True, return_counts=True)
     busiest = np.median(meetings[index == counts.argmax()], axis=0)
-    with chart("Check-ins (grey) and meetings (red).", columns=2, height_in=4.2) as drawn:
+    with chart("Check-ins (grey) and meetings (red).", panels=2, height_in=3.4) as drawn:
         whole, city = drawn.axes
         _map(whole, "Everywhere", check_ins, meetings)
         near = (points[(np.abs(points - busiest) < CITY_DEGREES).all(axis=1)] for points in (check_ins, meetings))
@@ -94,5 +117,5 @@ def _map(axes: Axes, title: str, check_ins: Floats, meetings: Floats) -> None:
     axes.scatter(meetings[:, 0], meetings[:, 1], s=9, color=RED, alpha=0.6, linewidths=0, rasterized=True)
     axes.set(title=title, xlabel="longitude", ylabel="latitude")
     axes.ticklabel_format(useOffset=False)
-    axes.locator_params(nbins=6)
+    axes.locator_params(nbins=4)
     axes.set_aspect(1 / max(cos(radians(np.median(meetings[:, 1]))), 0.1), anchor="N")

@@ -1,30 +1,55 @@
 """The report of `whenwhere study`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from whenwhere.forecast.predictability.curve import PUBLISHED, AccuracyCurve, Shape
 from whenwhere.offline.reports import study_charts as charts
-from whenwhere.offline.reports.page import Block, Facts, PageTable, write_report
+from whenwhere.offline.reports.page import Block, Fact, Facts, PageTable, Report, Terms, Verdict, counted
+from whenwhere.offline.reports.study_answers import PAPER_FAILING, PAPER_PEOPLE, answers
+from whenwhere.offline.study.bins import MIN_PEOPLE
 from whenwhere.offline.study.metrics import SIGNIFICANCE
 from whenwhere.offline.study.study import Study
 
+_TERMS = {
+    "Accuracy": "The share of a person's visits that an order-2 Markov chain predicts. It names the place that has "
+    "most "
+    "often followed their last two, before it learns the answer.",
+    "Real entropy, s": "How varied a person's sequence of places is, in bits. Each bit doubles the number of places "
+    "that the next visit could as well be at.",
+    "Uncorrelated, random entropy": "The same without the order of the visits, and without their frequencies too.",
+    "Fano bound": "The highest accuracy that any predictor could reach at a person's real entropy, were that exact.",
+    "Bin": "The people whose real entropy lies in one step of 0.05 bits. Its s is the upper edge.",
+    "μ(s), σ(s)": "The curve: the mean accuracy at entropy s, which is a straight line, and the standard deviation "
+    "around it. Within a bin, accuracy is taken to follow a Gaussian, or bell curve.",
+    "Published": "The curve in “Functional Gaussian Distribution Modelling of Mobility Prediction Accuracy for "
+    "Wireless "
+    f"Users”, from the call records of {PAPER_PEOPLE:,} people. This study repeats that paper's steps.",
+    "The test, p": "Kolmogorov-Smirnov: p is the chance of a bin lying so far from the curve if the curve were right. "
+    f"A bin fails if p is under {SIGNIFICANCE}.",
+    "MSE, BIC": "The mean squared error of a fit, and a score that adds a charge for each coefficient. Lower is "
+    "better.",
+}
+_PASSES, _FAILS = Verdict("passes", "good"), Verdict("fails", "bad")
 
-def write_study(out: Path, source: str, study: Study, metrics: dict[str, Any]) -> Path:
+
+def study_report(study: Study, metrics: dict[str, Any]) -> Report:
     summary = (
-        f"How well real entropy tells the accuracy of next-place prediction in {source}. This repeats "
-        "“Functional Gaussian Distribution Modelling of Mobility Prediction Accuracy for Wireless Users”, "
-        "whose published curve comes from the call records of 142,288 people."
+        "How often a person's next place can be predicted, and whether the variety of their visits (their entropy) "
+        f"tells that in advance. It covers the {metrics['people']:,} of {metrics['people_seen']:,} people who have "
+        f"check-ins on at least {counted(metrics['min_active_days'], 'day')}, and repeats a paper's study of call "
+        f"records."
     )
-    sections = {
+    sections: dict[str, list[Block]] = {
+        "Headline figures": _headlines(metrics),
+        "Terms": [Terms(_TERMS)],
         "People": _people(study, metrics),
         "Accuracy by entropy": _curve(study, metrics),
         "Within a bin": _bins(study, metrics),
         "Spread": _spread(study),
         "Goodness of fit": _tests(study, metrics),
     }
-    return write_report(out, "Predictability study", summary, sections, metrics)
+    return Report("Predictability study", summary, answers(metrics), sections)
 
 
 def _signed(value: float) -> str:
@@ -51,20 +76,39 @@ def std_formula(shape: Shape, coefficients: Sequence[float]) -> str:
     return " + ".join(f"{a:.4g}·exp(−((s {_signed(-b)})/{c:.4g})²)" for a, b, c in terms)
 
 
+def _headlines(metrics: dict[str, Any]) -> list[Block]:
+    mean, fitted = metrics["mean"], metrics["fitted"]
+    facts = [
+        Fact(
+            f"{mean['accuracy']:.1%}",
+            "of visits are predicted from the two before",
+            f"by the most visited place: {mean['most_visited_accuracy']:.1%}",
+        ),
+        Fact(
+            f"{mean['real_entropy']:.2f} bits",
+            "is the mean entropy",
+            f"with no habits at all: {mean['random_entropy']:.2f}",
+        ),
+        Fact(
+            f"{100 * fitted['mean_absolute_error']:.1f} points",
+            "is the mean error of accuracy as estimated from entropy",
+            f"one figure for all: {100 * metrics['error_without_entropy']:.1f}",
+        ),
+        Fact(
+            f"{fitted['bins_failing_ks']:.0%}",
+            "of groups of equal entropy do not follow the curve",
+            f"in the paper: {PAPER_FAILING:.0%}; by chance: {SIGNIFICANCE:.0%}",
+        ),
+    ]
+    return [Facts(facts)]
+
+
 def _people(study: Study, metrics: dict[str, Any]) -> list[Block]:
-    mean = metrics["mean"]
-    facts = {
-        f"people kept, of {metrics['people_seen']:,}": f"{metrics['people']:,}",
-        "mean real entropy": f"{mean['real_entropy']:.3f} bits",
-        "mean Markov accuracy": f"{mean['accuracy']:.1%}",
-        "mean Fano bound": f"{mean['fano_bound']:.1%}",
-    }
     return [
-        Facts(facts),
-        f"Kept are those with check-ins on at least {metrics['min_active_days']} days (UTC), each measured "
-        "over their whole history. Accuracy is that of an order-2 Markov chain, which predicts each visit "
-        "before it learns it. The Fano bound is the most that any predictor could reach if the entropy were "
-        f"exact; the chain beats it for {metrics['above_fano_bound']:.1%} of people.",
+        f"Each person is measured over their whole history, and days are those of UTC. The mean Fano bound is "
+        f"{metrics['mean']['fano_bound']:.1%}. Entropy is only estimated, and so is the bound: the chain is above it "
+        f"for "
+        f"{metrics['above_fano_bound']:.1%} of people.",
         charts.population(study),
     ]
 
@@ -84,9 +128,9 @@ def _curve(study: Study, metrics: dict[str, Any]) -> list[Block]:
         *([name, format(fitted[key], spec), format(published[key], spec)] for name, key, spec in measures),
     ]
     return [
-        f"A bit of entropy moves accuracy by {100 * study.curve.slope:+.1f} points. For these people "
-        f"the published line is {100 * abs(published['bias']):.1f} points too "
-        f"{'high' if published['bias'] > 0 else 'low'} on average.",
+        f"Along the line, each bit of entropy {'lowers' if study.curve.slope < 0 else 'raises'} accuracy by "
+        f"{100 * abs(study.curve.slope):.1f} points. It accounts for {metrics['straightness']['explained']:.0%} of the "
+        "variance between the bins' means.",
         charts.accuracy_by_entropy(study),
         PageTable(
             ["", "Fitted here", "Published"],
@@ -98,9 +142,9 @@ def _curve(study: Study, metrics: dict[str, Any]) -> list[Block]:
 
 def _bins(study: Study, metrics: dict[str, Any]) -> list[Block]:
     return [
-        f"Bins are 0.05 bits wide, and s is a bin's upper edge. {len(study.bins)} bins are full enough, "
-        f"and hold {metrics['people_in_bins']:,} people. In each, the density of accuracy is estimated "
-        "with a kernel, and a Gaussian is fitted to that by least squares.",
+        f"{len(study.bins)} bins have at least {MIN_PEOPLE} people, and hold {metrics['people_in_bins']:,} in all. "
+        f"In each, "
+        "a smooth histogram of accuracy is made (a kernel estimate), and a Gaussian is fitted to it by least squares.",
         charts.densities(study),
     ]
 
@@ -122,21 +166,19 @@ def _spread(study: Study) -> list[Block]:
 def _tests(study: Study, metrics: dict[str, Any]) -> list[Block]:
     bins = metrics["bins"]
     p_values = [one["ks"]["fitted"]["p"] for one in bins]
-    failed = [i for i, p in enumerate(p_values) if p < SIGNIFICANCE]
-    rows = [
-        [
-            f"{one['entropy']:.2f}",
+    rows: list[Sequence[str | Verdict]] = [
+        (
+            f"s = {one['entropy']:.2f}",
+            _FAILS if p < SIGNIFICANCE else _PASSES,
             f"{one['people']:,}",
             *(f"{one[key]:.3f}" for key in ("mean", "std", "fano_bound")),
             *(f"{one['ks'][curve]['p']:.3f}" for curve in ("fitted", "published")),
-        ]
-        for one in bins
+        )
+        for one, p in zip(bins, p_values, strict=True)
     ]
-    header = ["s", "People", "μ", "σ", "Fano bound", "p, fitted", "p, published"]
+    header = ["Bin", "Test", "People", "μ", "σ", "Fano bound", "p, fitted", "p, published"]
     return [
-        f"Against the fitted curve, {len(failed)} of {len(bins)} bins fail a Kolmogorov-Smirnov test at "
-        f"{SIGNIFICANCE:.0%}. In the paper 30% did. The test finds less in small bins, so with fewer people "
-        "than the paper's a lower share does not show a better fit.",
+        f"Against the fitted curve, {sum(p < SIGNIFICANCE for p in p_values)} of {len(bins)} bins fail the test.",
         charts.ks_tests(study, p_values, SIGNIFICANCE),
-        PageTable(header, rows, "Every bin", marked=failed, folded=True),
+        PageTable(header, rows, "Every bin", text_columns=2, folded=True),
     ]

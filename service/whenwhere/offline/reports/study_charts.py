@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from whenwhere.common.arrays import Floats
 from whenwhere.forecast.predictability.curve import BINS_PER_BIT, PUBLISHED, Shape, spread
-from whenwhere.offline.reports.charts import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, Chart, chart
+from whenwhere.offline.reports.charts import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, Chart, chart, log_scale
 from whenwhere.offline.study.bins import MIN_PEOPLE, Bin
 from whenwhere.offline.study.study import Study
 
@@ -23,7 +23,7 @@ def _fitted_range(study: Study) -> Floats:
 
 
 def population(study: Study) -> Chart:
-    with chart("How entropy and accuracy are spread over the people kept.", columns=2) as drawn:
+    with chart("How entropy and accuracy are spread over the people kept.", panels=2) as drawn:
         entropies, accuracies = drawn.axes
         edges = np.arange(0, _column(study, "random_entropy").max() + 0.4, 0.2).tolist()
         for kind, colour in (("real", BLUE), ("uncorrelated", ORANGE), ("random", GREY)):
@@ -32,15 +32,16 @@ def population(study: Study) -> Chart:
         for field, name, colour in (("accuracy", "order-2 Markov", BLUE), ("fano_bound", "Fano bound", GREEN)):
             accuracies.hist(_column(study, field), 40, range=(0, 1), color=colour, alpha=0.6, label=name)
         accuracies.set(title="Accuracy", xlabel="share of visits predicted", xlim=(0, 1))
-        for axes in drawn.axes:
-            axes.legend()
     return drawn
 
 
 def accuracy_by_entropy(study: Study) -> Chart:
-    caption = "Each dot is a person. The bands are one σ either side of μ, over the range of the fitted bins."
-    with chart(caption, height_in=4.6) as drawn:
-        (axes,) = drawn.axes
+    caption = (
+        "Each grey dot is a person. The bands are one σ either side of μ, over the range of the fitted bins. Where a "
+        "straight line fits, the bins' means scatter evenly around it."
+    )
+    with chart(caption, panels=2, height_in=3.4) as drawn:
+        axes, misses = drawn.axes
         people = _column(study, "real_entropy"), _column(study, "accuracy")
         axes.scatter(*people, s=7, color=GREY, alpha=0.5, linewidths=0, rasterized=True)
         s, edges = _fitted_range(study), [one.entropy for one in study.bins]
@@ -48,28 +49,30 @@ def accuracy_by_entropy(study: Study) -> Chart:
             mean, std = curve.mean(s), curve.std(s)
             axes.fill_between(s, mean - std, mean + std, color=colour, alpha=0.13, linewidth=0)
             axes.plot(s, mean, color=colour, label=f"μ(s), {name}")
-        axes.plot(edges, [one.gaussian[0] for one in study.bins], "o", color=INK, label="mean of a bin's Gaussian")
+        means = np.array([one.gaussian[0] for one in study.bins])
+        axes.plot(edges, means, "o", color=INK, markersize=2.5, label="a bin's mean")
         axes.plot(edges, [one.fano_bound for one in study.bins], "--", color=GREEN, label="Fano bound")
-        axes.set(xlabel=_ENTROPY, ylabel="order-2 Markov accuracy", ylim=(0, 1))
-        axes.legend()
+        axes.set(title="Accuracy by entropy", xlabel=_ENTROPY, ylim=(0, 1))
+        misses.axhline(0, color=BLUE, label="μ(s), fitted here")
+        misses.plot(edges, 100 * (means - study.curve.mean(np.array(edges))), "o", color=INK, label="a bin's mean")
+        misses.set(title="What the line misses", xlabel=_ENTROPY, ylabel="points of accuracy")
     return drawn
 
 
 def densities(study: Study) -> Chart:
-    caption = "Six of the fullest bins. Both Gaussians are widened by the kernel, as the estimate is."
-    with chart(caption, columns=3, rows=2, height_in=5) as drawn:
+    caption = "The fullest bin in each sixth of them. Both Gaussians are widened by the kernel, as the estimate is."
+    with chart(caption, panels=6, height_in=2.2) as drawn:
         groups = np.array_split(np.array(study.bins), len(drawn.axes))
         for axes, group in zip(drawn.axes, groups, strict=True):
             _density(axes, max(group, key=lambda one: len(one.accuracies)), study)
-        drawn.axes[0].figure.legend(*drawn.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return drawn
 
 
 def _density(axes: Axes, one: Bin, study: Study) -> None:
     x, model = one.grid, study.curve.expected(one.entropy)
     axes.fill_between(x, one.density(x), color=SKY, alpha=0.4, linewidth=0, label="kernel estimate")
-    axes.plot(x, one.smoothed_normal(x, *one.gaussian), color=INK, label="the bin's Gaussian")
-    axes.plot(x, one.smoothed_normal(x, **model), "--", color=BLUE, label="Gaussian from μ(s) and σ(s)")
+    axes.plot(x, one.smoothed_normal(x, *one.gaussian), color=INK, label="its Gaussian")
+    axes.plot(x, one.smoothed_normal(x, **model), "--", color=BLUE, label="from μ(s), σ(s)")
     axes.set(title=f"s = {one.entropy:.2f}, {len(one.accuracies):,} people", xlabel="accuracy", ylabel="density")
     axes.set_ylim(bottom=0)
 
@@ -85,19 +88,19 @@ def spreads(study: Study) -> Chart:
             line = "-" if fit.shape == study.curve.std_shape else "--"
             axes.plot(s, spread(fit.shape, fit.coefficients, s), line, color=colour, label=SHAPE_NAMES[fit.shape])
         axes.plot(s, PUBLISHED.std(s), ":", color=RED, label="published")
-        axes.set(xlabel=_ENTROPY, ylabel="σ of accuracy", ylim=(0, None))
-        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+        axes.set(title="σ of accuracy", xlabel=_ENTROPY, ylim=(0, None))
     return drawn
 
 
 def ks_tests(study: Study, p_values: list[float], significance: float) -> Chart:
     caption = f"A bin under the dashed line fails. Bins of fewer than {MIN_PEOPLE} people are not used."
-    with chart(caption, columns=2) as drawn:
+    with chart(caption, panels=2) as drawn:
         test, sizes = drawn.axes
         edges = [one.entropy for one in study.bins]
         test.scatter(edges, np.maximum(p_values, 1e-4), s=16, c=[RED if p < significance else BLUE for p in p_values])
         test.axhline(significance, color=GREY, linestyle="--")
-        test.set(title="Against the fitted curve", xlabel=_ENTROPY, ylabel="p-value, floored at 0.0001", yscale="log")
+        test.set(title="Against the fitted curve", xlabel=_ENTROPY, ylabel="p, floored at 0.0001")
+        log_scale(test)
         sizes.bar(edges, [len(one.accuracies) for one in study.bins], 0.8 / BINS_PER_BIT, color=BLUE)
         sizes.set(title="People in each bin", xlabel=_ENTROPY)
     return drawn

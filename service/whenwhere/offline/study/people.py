@@ -1,7 +1,8 @@
 """Everyone's predictability, from a whole list of check-ins."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ class Subject(NamedTuple):
     real_entropy: float
     fano_bound: float
     accuracy: float
+    most_visited_accuracy: float
+    """Of the rule that always names the place with most visits so far."""
 
 
 def measure_people(check_ins: Iterable[CheckIn], places: Places, latest: int | None = None) -> list[Subject]:
@@ -49,4 +52,20 @@ def _person(active_days: int, history: list[int]) -> Subject:
         result["real_entropy"],
         result["fano_bound"],
         result["markov_accuracy"],
+        _most_visited_accuracy(history),
     )
+
+
+def _most_visited_accuracy(history: list[int]) -> float:
+    """Scored from the third visit on, and with ties to the latest, as the Markov chain is.
+
+    >>> _most_visited_accuracy([1, 1, 1, 2, 2, 2, 2])
+    0.4
+    """
+    visits, best, hits = Counter[int](), history[0], []
+    for place in history:
+        hits.append(place == best)
+        visits[place] += 1
+        if visits[place] >= visits[best]:
+            best = place
+    return fmean(hits[MARKOV_VISITS - 1 :])

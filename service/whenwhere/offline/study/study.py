@@ -7,7 +7,7 @@ import numpy as np
 
 from whenwhere.errors import UserError
 from whenwhere.forecast.predictability.curve import AccuracyCurve
-from whenwhere.forecast.predictability.measure import CURVE_VISITS
+from whenwhere.forecast.predictability.measure import CURVE_VISITS, MARKOV_VISITS
 from whenwhere.messages.inputs import CheckIn
 from whenwhere.offline.places import places_of
 from whenwhere.offline.study.bins import MIN_PEOPLE, Bin, bin_people
@@ -18,6 +18,9 @@ from whenwhere.settings import EngineSettings
 MIN_BINS = 12
 """Twice the coefficients of the largest fit."""
 
+ENOUGH_BINS = 30
+"""With fewer, the curve rests on a narrow range of entropy, or on a few people in each part of it."""
+PAPER_DAYS = 150
 _FEWER_DAYS = (120, 90, 60, 30, 14, 7, 1)
 
 
@@ -29,22 +32,31 @@ class Study(NamedTuple):
     """With the σ(s) of lowest BIC. By MSE the sum of two Gaussians would always beat one."""
 
 
+def default_days(everyone: list[Subject]) -> int:
+    """The paper's filter if it gives a curve; else the strictest that fills enough bins, or nearly all that can be."""
+    filled = {days: len(bin_people(_active(everyone, days))) for days in (PAPER_DAYS, *_FEWER_DAYS)}
+    if filled[PAPER_DAYS] >= MIN_BINS:
+        return PAPER_DAYS
+    wanted = ENOUGH_BINS if filled[1] >= ENOUGH_BINS else max(MIN_BINS, 0.8 * filled[1])
+    return next((days for days in _FEWER_DAYS if filled[days] >= wanted), 1)
+
+
 def study(everyone: list[Subject], min_active_days: int) -> Study:
     """The study of those who were active on enough days."""
-
-    def active(days: int) -> list[Subject]:
-        return [person for person in everyone if person.active_days >= days]
-
     try:
-        return _fit(active(min_active_days), f"at least {min_active_days} active days")
+        return _fit(
+            _active(everyone, min_active_days),
+            f"at least {min_active_days} active days" if min_active_days > 1 else f"at least {MARKOV_VISITS} visits",
+        )
     except UserError as error:
-        filled = {days: len(bin_people(active(days))) for days in _FEWER_DAYS}
-        # Suggest a filter that leaves most of the bins, not one that barely passes.
-        enough = [days for days, bins in filled.items() if bins >= max(MIN_BINS, 0.8 * filled[1])]
-        if not enough:
-            raise UserError(f"{error}; no --min-active-days gives that, so it needs more people") from None
-        days = enough[0]
-        raise UserError(f"{error}; --min-active-days {days} keeps {len(active(days)):,}") from None
+        if len(bin_people(everyone)) < MIN_BINS:
+            raise UserError(f"{error}; it needs more people, as a rule several hundred") from None
+        days = default_days(everyone)
+        raise UserError(f"{error}; --min-active-days {days} keeps {len(_active(everyone, days)):,}") from None
+
+
+def _active(everyone: list[Subject], days: int) -> list[Subject]:
+    return [person for person in everyone if person.active_days >= days]
 
 
 def fit_curve(check_ins: Iterable[CheckIn], settings: EngineSettings) -> AccuracyCurve:
