@@ -3,17 +3,21 @@
 import time
 import warnings
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from math import log
+
+import numpy as np
 
 from benchmarks.bench import Bench
 from benchmarks.tables import Table
 from benchmarks.timing import best_us
 from whenwhere.forecast.adaptive import AdaptiveModel
+from whenwhere.forecast.cases import Cases
 from whenwhere.forecast.model import Filter, Forecast, Situation
 from whenwhere.forecast.weights import load_weights
 from whenwhere.forecast.when.features import TYPICAL_LOG_GAP
-from whenwhere.forecast.when.filter import advance
+from whenwhere.forecast.when.filter import advance, numbers_in
 from whenwhere.forecast.when.model import WhenModel
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.offline.replay import Replay
@@ -34,9 +38,11 @@ class _Recorder(AdaptiveModel):
         super().__init__(settings, load_weights(None))
         self.situations: defaultdict[str, list[Situation]] = defaultdict(list)
 
-    def forecast(self, state: Filter, situation: Situation) -> Forecast:
-        self.situations[situation.user_id].append(situation)
-        return super().forecast(state, situation)
+    def forecast(self, states: Sequence[Filter], situations: Sequence[Situation]) -> list[Forecast]:
+        for situation in situations:
+            if not situation.is_revision:
+                self.situations[situation.user_id].append(situation)
+        return super().forecast(states, situations)
 
 
 def compare_filtering(bench: Bench, check_ins: list[CheckIn], friendships: list[Friendship]) -> Table:
@@ -63,9 +69,9 @@ def _bare_us(people: _People) -> float:
 
     def work() -> None:
         for situations in people:
-            state: Filter = {}
+            numbers = np.array(numbers_in({}))
             for situation in situations:
-                advance(state, dynamics, situation.gap_h, TYPICAL_LOG_GAP)
+                advance(numbers, dynamics, situation.gap_h or np.nan, TYPICAL_LOG_GAP)
 
     return best_us(work, sum(map(len, people)))
 
@@ -75,9 +81,7 @@ def _whole_us(people: _People) -> float:
 
     def work() -> None:
         for situations in people:
-            state: Filter = {}
-            for situation in situations:
-                model.forecast(state, situation)
+            model.forecast([{}] * len(situations), situations, Cases.of(situations))
 
     return best_us(work, sum(map(len, people)))
 

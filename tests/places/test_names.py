@@ -38,9 +38,9 @@ def test_a_cell_takes_the_name_of_its_best_known_public_venue():
     assert labels(sorted(crowd("small", "Zinc", 6) + crowd("large", "Le Dôme", 9))) == ("Le Dôme", "bar")
 
 
-def test_a_private_venue_does_not_name_its_cell():
+def test_a_private_venue_leaves_its_cell_the_name_of_its_town():
     flat = [named(day * DAY, "c", "flat", "Chez Cy", "home") for day in range(20)]
-    assert labels(flat) == (None, None)
+    assert labels(flat) == ("Smithville", None)
     assert labels(sorted(flat + crowd("small", "Zinc", 6))) == ("Zinc", "bar")
 
 

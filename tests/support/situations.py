@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 import numpy as np
 
 from whenwhere.forecast.history import MEETING, RECORD, meeting_record, tidy
-from whenwhere.forecast.model import MIN_GAP_H, Situation
+from whenwhere.forecast.model import MIN_GAP_H, FriendLogs, Situation
 from whenwhere.forecast.routines import NO_ROUTINES
 from whenwhere.places.hotspots import HOTSPOT
+from whenwhere.places.local_time import utc_offset_s
 
 MONDAY_S = datetime(2024, 1, 1, tzinfo=UTC).timestamp()
 
@@ -34,16 +35,23 @@ def situation(log, at, gap_h=None, zone=UTC, friends=None, hotspots=()):
         meeting_place=int(history[-1]["place"]),
         place=int(history[-1]["place"]),
         zone=zone,
+        offset_s=utc_offset_s(at, zone),
+        met_at=at,
+        is_revision=False,
         start=at,
         size=2,
         history=history,
         present=["friend"],
         companions={},
         friend_count=5,
-        friends=friends or {},
+        friends=FriendLogs.of(list(friends or ()), friends or {}),
         hotspots=np.array([(place, int(at), 1.0, 0) for place in hotspots], HOTSPOT),
         withdrawn_among=lambda places: [],
     )
+
+
+def forecast_one(model, state, made):
+    return model.forecast([state], [made])[0]
 
 
 def meetings_at(times, zone=UTC):

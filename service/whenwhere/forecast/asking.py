@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from whenwhere.common.arrays import Floats, Records
 from whenwhere.common.compiling import FAST, helper, kernel
 from whenwhere.forecast.coefficients import Coefficients, Weight
-from whenwhere.forecast.company.ranking import CompanyWeights, shares_with
+from whenwhere.forecast.company.ranking import CompanyWeights, share_with
 from whenwhere.forecast.company.ties import MEETINGS_REMEMBERED, NEVER_MET
 from whenwhere.forecast.evidence import DAY_S, HOUR_S, Friends, age_of, fade
 from whenwhere.forecast.history import MEETING
@@ -88,10 +88,13 @@ def routine_chances(situation: Situation, window: Window, friend: str | None) ->
     )
     if not chances.any():
         return chances
-    if friend is not None:
-        return chances * shares_with([companions.get(friend, NEVER_MET)], routines, situation.seq).ravel()
+    ties = companions.values() if friend is None else [companions.get(friend, NEVER_MET)]
+    shares = [
+        max((share_with(tie.shared_by(situation.seq), routines.labels, number) for tie in ties), default=0)
+        for number in range(len(chances))
+    ]
     # A routine goes on only with friends who still are.
-    return np.where(shares_with(companions.values(), routines, situation.seq).any(axis=0), chances, 0)
+    return chances * (np.ceil(shares) if friend is None else shares)
 
 
 @kernel

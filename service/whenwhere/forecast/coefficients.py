@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from whenwhere.common.arrays import Floats
+from whenwhere.common.compiling import helper
 
 Weight: TypeAlias = Annotated[float, Field(ge=-100, le=100)]
 
@@ -28,5 +29,12 @@ class Coefficients(BaseModel):
         return np.array([weight for _, weight in self])
 
 
+@helper
 def logistic(log_odds: float) -> float:
-    return 1 / (1 + exp(min(-log_odds, 700)))
+    return 1 / (1 + exp(min(-log_odds, 700.0)))
+
+
+@helper
+def rounded(value: float, steps_per_unit: float) -> float:
+    """So that it takes few characters in JSON. Adding zero turns -0.0 into 0.0."""
+    return float(np.rint(value * steps_per_unit) / steps_per_unit + 0.0)

@@ -1,6 +1,5 @@
 """What the rankings of places and of companions both read: friends' records, and how evidence fades."""
 
-from itertools import accumulate
 from math import sqrt
 from typing import NamedTuple
 
@@ -9,31 +8,23 @@ from numba.extending import register_jitable
 
 from whenwhere.common.arrays import Records
 from whenwhere.common.compiling import INLINED
-from whenwhere.forecast.company.ties import NEVER_MET
-from whenwhere.forecast.history import RECORD
-from whenwhere.forecast.model import Situation
 
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 WEEK_S = 7 * DAY_S
-TIE = np.dtype([("end", "i8"), ("standing", "f8"), ("last_seq", "f8"), ("shared", "i8"), ("is_named", "?")])
-"""Where a friend's records end, the person's `Tie` with them as of now, and whether the question is about them."""
+TIE = np.dtype(
+    [(name, "i8") for name in ("number", "start", "end", "shared")]
+    + [("standing", "f8"), ("last_seq", "f8"), ("is_named", "?")]
+)
+"""A friend's number among the situation's, where their records lie, the person's `Tie` with them, and whether the
+question is about them."""
 
 
 class Friends(NamedTuple):
     records: Records
     """The chosen friends' records, one friend after another."""
     ties: Records
-
-
-def friends_of(situation: Situation, named: str | None = None) -> Friends:
-    logs, companions, seq = situation.friends, situation.companions, situation.seq
-    ends = accumulate(len(log) // RECORD.itemsize for log in logs.values())
-    ties = [
-        (end, (tie := companions.get(friend, NEVER_MET)).standing, tie.last_seq, tie.shared_by(seq), friend == named)
-        for friend, end in zip(logs, ends, strict=True)
-    ]
-    return Friends(np.frombuffer(b"".join(logs.values()), RECORD), np.array(ties, TIE))
+    """With `shared` as of the person's latest meeting."""
 
 
 @register_jitable(**INLINED)

@@ -4,7 +4,6 @@ A check-in is appended without reading the log, so it costs the same however lon
 and late arrivals are put right by `tidy` when the log is read.
 """
 
-from operator import itemgetter
 from struct import Struct
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from whenwhere.common.arrays import Ints, Records
 from whenwhere.common.compiling import helper, kernel
+from whenwhere.common.ragged import Ragged, part
 from whenwhere.messages.sightings import CHECKED_IN, RUN_GAP_S
 
 RECORD = np.dtype([("place", "<i8"), ("time", "<u4"), ("detail", "<u2"), ("flags", "u1"), ("hour", "u1")])
@@ -28,31 +28,18 @@ PHONE = 4
 """Flag: only the person's phone said that they were there, so it counts in no forecast but their own."""
 MEETINGS_KEPT = 500
 _PLACE_AND_TIME = Struct("<qI")
-_FLAGS_AT = RECORD.itemsize - 2
-_SHARED_FLAGS = bytes(range(PHONE))
-
-_in_record_order = itemgetter(*RECORD.names or ())
+_MEETING = Struct("<qIHBB")
 # Odd, so that the top bits of the products depend on every bit of a time and a position.
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 
 
 def meeting_record(place: int, at: float, size: int, public: bool, hour: int, phone: bool = False) -> bytes:
-    flags = MEETING | PUBLIC * public | PHONE * phone
-    fields = {"place": place, "time": int(at), "detail": size, "flags": flags, "hour": hour}
-    return np.array(_in_record_order(fields), RECORD).tobytes()
+    return _MEETING.pack(place, int(at), size, MEETING | PUBLIC * public | PHONE * phone, hour)
 
 
 def place_and_time(record: bytes) -> tuple[int, int]:
     place, time = _PLACE_AND_TIME.unpack_from(record)
     return place, time
-
-
-def end_before(log: bytearray, time: float) -> int:
-    """Where a log ends, but for any records at its end from that second on."""
-    end, second = len(log), int(time)
-    while end and _PLACE_AND_TIME.unpack_from(log, end - RECORD.itemsize)[1] >= second:
-        end -= RECORD.itemsize
-    return end
 
 
 def visit_records(sightings: Records) -> list[bytes]:
@@ -63,14 +50,6 @@ def visit_records(sightings: Records) -> list[bytes]:
     records["detail"] = ((_MIXERS @ numbers.view(np.uint64)) >> 48) ^ sightings["venue_sum"]
     packed: list[bytes] = records.view(f"V{RECORD.itemsize}").tolist()
     return packed
-
-
-def shared(log: bytearray) -> bytearray:
-    """The records that may count in a friend's forecast."""
-    if not log[_FLAGS_AT :: RECORD.itemsize].translate(None, _SHARED_FLAGS):
-        return log
-    records = np.frombuffer(log, RECORD)
-    return bytearray(records[records["flags"] & PHONE == 0].tobytes())
 
 
 def without_check_in(history: Records, time: float) -> bytearray:
@@ -86,18 +65,36 @@ def without_check_in(history: Records, time: float) -> bytearray:
 def tidy(log: bytes | bytearray, visits_kept: int) -> Records:
     """The latest check-ins and meetings of a log, oldest first, each check-in once."""
     records = np.frombuffer(bytearray(log), RECORD)
-    if not _in_order(records):
+    if (start := _keep_latest(records, visits_kept)) < 0:
         records = records[np.lexsort(_ranks(records).T[::-1])]
-    return records[_keep_latest(records, visits_kept) :]
+        start = _keep_latest(records, visits_kept)
+    return records[start:]
+
+
+@kernel(nogil=True)
+def visits_of(histories: Ragged) -> Ragged:
+    """The places of each one's check-ins."""
+    places, bounds, count = np.empty(len(histories.items), np.int64), np.zeros(len(histories.bounds), np.int64), 0
+    for number in range(len(bounds) - 1):
+        for record in part(histories, number):
+            places[count] = record["place"]
+            count += not record["flags"] & MEETING
+        bounds[number + 1] = count
+    return Ragged(places[:count], bounds)
+
+
+def visited_places(history: Records) -> Ints:
+    places: Ints = visits_of(Ragged.of([history], RECORD)).items
+    return places
 
 
 @kernel
-def visited_places(history: Records) -> Ints:
-    places, count = np.empty(len(history), np.int64), 0
-    for record in history:
-        places[count] = record["place"]
-        count += not record["flags"] & MEETING
-    return places[:count]
+def latest_size(history: Records) -> int:
+    """Of their latest meeting, or zero."""
+    for i in range(len(history) - 1, -1, -1):
+        if history[i]["flags"] & MEETING:
+            return max(int(history[i]["detail"]), 1)
+    return 0
 
 
 @helper
@@ -115,7 +112,7 @@ def _ranks(records: Records) -> Ints:
     return ranks
 
 
-@kernel
+@helper
 def _in_order(records: Records) -> bool:
     for i in range(1, len(records)):
         if records[i - 1]["time"] >= records[i]["time"] and _rank(records[i - 1]) > _rank(records[i]):
@@ -125,7 +122,9 @@ def _in_order(records: Records) -> bool:
 
 @kernel
 def _keep_latest(records: Records, visits_kept: int) -> int:
-    """Moves the records to keep to the end, and returns where they start."""
+    """Moves the records to keep to the end, and returns where they start; or -1 if they are out of order."""
+    if not _in_order(records):
+        return -1
     start, visits, meetings = len(records), 0, 0
     for i in range(len(records) - 1, -1, -1):
         record = records[i]

@@ -1,6 +1,6 @@
 """What a model is given at each meeting, and what it gives back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -21,6 +21,24 @@ Filter: TypeAlias = dict[str, Any]
 """A model's state for one person, stored as JSON. It is empty before their first meeting."""
 
 
+class FriendLogs(NamedTuple):
+    """The friends that a model may read: those already met, closest first, and then others."""
+
+    ids: list[str]
+    logs: list[bytearray]
+    """Their latest records, as they were appended."""
+    sizes: list[int]
+    """Of those, in bytes. What is appended later is no part of the situation."""
+
+    @classmethod
+    def of(cls, ids: list[str], logs: Mapping[str, bytearray]) -> "FriendLogs":
+        return cls(ids, own := list(map(logs.__getitem__, ids)), list(map(len, own)))
+
+    def only(self, ids: list[str]) -> "FriendLogs":
+        numbers = list(map({friend: number for number, friend in enumerate(self.ids)}.__getitem__, ids))
+        return FriendLogs(ids, [self.logs[number] for number in numbers], [self.sizes[number] for number in numbers])
+
+
 @dataclass(slots=True)
 class Situation:
     """All that is known when a person becomes a member of a meeting, or their prediction is revised."""
@@ -36,6 +54,10 @@ class Situation:
     place: int
     """Where they are, which is always a place that they have checked in at."""
     zone: tzinfo
+    offset_s: float
+    """Of that zone from UTC, at `at`."""
+    met_at: float
+    """When they joined their latest meeting."""
     start: float
     size: int
     history: Records
@@ -46,18 +68,19 @@ class Situation:
     companions: Companions
     """With `present` already counted."""
     friend_count: int
-    friends: Mapping[str, bytes | bytearray]
-    """The latest records of the friends that the model chose, as they were appended."""
+    friends: FriendLogs
     hotspots: Records
     """`HOTSPOT` rows for the region around the meeting."""
-    withdrawn_among: Callable[[list[int]], list[int]]
+    withdrawn_among: Callable[[Iterable[int]], list[int]]
     """A record says that its place was public then. Someone may since have moved in."""
     importance: float = 0.0
     """What the forecast's outcome is to count for in learning."""
+    is_revision: bool = True
+    """Whether it lies between meetings, so that there is no gap to learn from."""
 
-    def hidden(self, places: Ints) -> list[int]:
+    def hidden(self, places: Iterable[int]) -> list[int]:
         """The last check of a ranking, whichever model made it."""
-        return [place for place in self.withdrawn_among(places.tolist()) if place not in self.history["place"]]
+        return [place for place in self.withdrawn_among(places) if place not in self.history["place"]]
 
 
 class TimeForecast(NamedTuple):
@@ -97,17 +120,14 @@ class Model(Protocol):
     def use(self, weights: Any) -> None:
         """From now on."""
 
-    def routines(self, history: Records, now: float, zone: tzinfo, here: int) -> Routines: ...
+    def routines(self, history: Records, now: float, offset_s: float, here: int) -> Routines: ...
 
-    def forecast(self, state: Filter, situation: Situation) -> Forecast:
-        """Learn from this meeting, changing `state` in place, and forecast the next.
+    def forecast(self, states: Sequence[Filter], situations: Sequence[Situation]) -> list[Forecast]:
+        """In order, learn from each meeting, changing its person's state in place, and forecast their next.
 
-        `state` and the time forecast must not depend on `situation.friends`: other workers write those
-        records, at their own pace.
+        A state and its time forecast must not depend on `situation.friends`: other workers write those records, at
+        their own pace.
         """
-
-    def revise(self, state: Filter, situation: Situation, met_at: float) -> Forecast:
-        """Forecast anew as of `situation.at`, with no meeting since `met_at`, and learn nothing but where they are."""
 
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
         """The time forecast made at `at`, given that there has been no meeting up to `now`."""

@@ -3,15 +3,16 @@
 They are found afresh in the history each time, so there is no state to keep, and a dropped one fades by itself.
 """
 
-from math import exp, hypot, log, sqrt
+from math import exp2, floor, hypot, log, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
+from numpy.typing import NDArray
 
-from whenwhere.common.arrays import Floats, Ints, Records
+from whenwhere.common.arrays import Floats, Records
 from whenwhere.common.compiling import helper, kernel
-from whenwhere.forecast.coefficients import Coefficients, Weight
+from whenwhere.forecast.coefficients import Coefficients, Weight, logistic, rounded
 from whenwhere.forecast.history import MEETING
 from whenwhere.places.keys import CITY_KM, map_around, offset_km
 from whenwhere.places.local_time import WEEK_H, local_h
@@ -61,31 +62,45 @@ _FLANK_H = 3 * WINDOW_H
 _MET = np.dtype([("place", "i8"), ("local_h", "f8")])
 
 
+SLOT = np.dtype([("hour", "f8"), ("spread_h", "f8"), ("chance", "f8"), ("routine", "f8")])
+"""A coming turn: its `local_h`, its chance given no earlier meeting, and the number of its routine."""
+
+
 class Routines(NamedTuple):
     found: Records
-    slots: Floats
-    """The coming turns in order, each a `local_h`, a spread, a chance given no earlier meeting, and its routine."""
-    places: Ints
-    """Of the person's meetings, latest first."""
-    labels: Ints
-    """The routine that each of those belongs to, or -1."""
+    slots: Records
+    """In order."""
+    labels: NDArray[np.int8]
+    """The routine that each of the person's meetings belongs to, or -1, latest first."""
     unexplained: float
     """The share of their meetings that no routine accounts for."""
 
 
-NO_ROUTINES = Routines(np.zeros(0, ROUTINE), np.zeros((0, 4)), np.zeros(0, np.int64), np.zeros(0, np.int64), 1.0)
+NO_ROUTINES = Routines(np.zeros(0, ROUTINE), np.zeros(0, SLOT), np.zeros(0, np.int8), 1.0)
 
 
 def find_routines(history: Records, now: float, offset_s: float, here: int, weights: Floats) -> Routines:
-    return Routines(*_find(history, float(now), float(offset_s), here, weights))
+    # Compiled code takes microseconds to hand back an array, and most people have no routine.
+    found, slots, labels = np.empty(MOST_ROUTINES + 1, ROUTINE), np.empty(_SLOTS, SLOT), np.empty(len(history), np.int8)
+    count, met, unexplained = _find(history, float(now), offset_s, here, weights, found, slots, labels)
+    return Routines(found[:count], slots[: _SLOTS_EACH * count], labels[:met], unexplained) if count else NO_ROUTINES
 
 
 @kernel
-def _find(history: Records, now: float, offset_s: float, here: int, weights: Floats) -> tuple[Any, ...]:
-    now_h = local_h(now, offset_s)
-    met = _meetings(history, now, offset_s)
-    labels, found, count = np.full(len(met), -1), np.zeros(MOST_ROUTINES + 1, ROUTINE), 0
-    diary, is_tried = np.empty(_DAYS_BACK + 3, _DAY), np.zeros(len(met), np.bool_)
+def _find(
+    history: Records,
+    now: float,
+    offset_s: float,
+    here: int,
+    weights: Floats,
+    found: Records,
+    slots: Records,
+    labels: Any,
+) -> tuple[int, int, float]:
+    """Fills in the last three. Returns the numbers of routines and of meetings, and the share that is unexplained."""
+    now_h, met, count = local_h(now, offset_s), _meetings(history, now, offset_s), 0
+    labels[: len(met)] = -1
+    diary, is_tried = np.empty(_DAYS_BACK + 3, _DAY), np.empty(len(met), np.bool_)
     for seed in range(min(len(met) - 1, _SEEDS)):
         if count == MOST_ROUTINES or now_h - met[seed]["local_h"] > 24 * _DAYS_DROPPED:
             break
@@ -93,15 +108,16 @@ def _find(history: Records, now: float, offset_s: float, here: int, weights: Flo
             routine = found[count]
             routine["place"], routine["hour"] = met[seed]["place"], met[seed]["local_h"] % 24
             routine["away"] = _apart_km(here, routine["place"]) > CITY_KM
-            if _choose_cycle(routine, found[:count], int(met[seed]["local_h"] // 24), now_h, diary, weights):
+            if _choose_cycle(routine, found[:count], floor(met[seed]["local_h"] / 24), now_h, diary, weights):
                 _claim(routine, count, met, labels, is_tried)
                 count += 1
     total = left = 0.3
-    for i in range(len(met)):
-        weight, hits = 0.5 ** ((now_h - met[i]["local_h"]) / (60 * 24)), found[labels[i]]["hits"]
-        hits *= 1 - found[labels[i]]["away"]
+    for i in range(len(met) * (count > 0)):
+        weight = exp2((met[i]["local_h"] - now_h) / (60 * 24))
+        hits = found[labels[i]]["hits"] * (1 - found[labels[i]]["away"]) if labels[i] >= 0 else 0.0
         total, left = total + weight, left + weight * 9 / (9 + hits * hits)
-    return found[:count], _slots(found[:count], weights), met["place"].copy(), labels, left / total
+    _fill_slots(found[:count].copy(), weights, slots[: _SLOTS_EACH * count])
+    return count, len(met), left / total
 
 
 @register_jitable
@@ -120,18 +136,20 @@ def _meetings(history: Records, now: float, offset_s: float) -> Records:
 
 
 @helper
-def _repeats(met: Any, labels: Ints, seed: int, now_h: float, diary: Any, is_repeat: Any) -> int:
+def _repeats(met: Any, labels: Any, seed: int, now_h: float, diary: Any, is_repeat: Any) -> int:
     """On how many days there was a meeting like the seed. Fills in `diary`, by days back from tomorrow."""
-    days, seed_h = 0, met[seed]["local_h"]
+    days, seed_h, around = 0, met[seed]["local_h"], map_around(met[seed]["place"])
+    seed_back = floor(now_h / 24) + 1 - floor(seed_h / 24)
     for day in diary:
         day["off_h"], day["beside"] = np.inf, 0
     for i in range(len(met)):
-        turns = round((met[i]["local_h"] - seed_h) / 24)
-        off_h, back = met[i]["local_h"] - seed_h - 24 * turns, int(now_h // 24) + 1 - int(seed_h // 24) - turns
+        turns = np.rint((met[i]["local_h"] - seed_h) * (1 / 24))
+        off_h, back = met[i]["local_h"] - seed_h - 24 * turns, seed_back - int(turns)
+        north_km, east_km = offset_km(around, met[i]["place"])
         is_repeat[i] = False
-        if abs(off_h) <= _FLANK_H and labels[i] < 0 and 0 <= back < len(diary):
-            if _apart_km(met[seed]["place"], met[i]["place"]) > SAME_PLACE_KM:
-                continue
+        if north_km**2 + east_km**2 > SAME_PLACE_KM**2 or abs(off_h) > _FLANK_H:
+            continue
+        if labels[i] < 0 and 0 <= back < len(diary):
             day, is_repeat[i] = diary[back], abs(off_h) <= WINDOW_H
             days += is_repeat[i] and day["off_h"] == np.inf
             day["beside"] += not is_repeat[i]
@@ -157,14 +175,14 @@ def _choose_cycle(routine: Any, earlier: Any, day: int, now_h: float, diary: Any
     )
     if not (best_days and _weigh(routine, now_h, diary)):
         return False
-    routine["chance"] = 1 / (1 + exp(-_log_odds(routine, weights)))
+    routine["chance"] = logistic(_log_odds(routine, weights))
     return bool(routine["chance"] >= _LEAST_CHANCE)
 
 
 @helper
 def _weigh(routine: Any, now_h: float, diary: Any) -> bool:
     """Count its hits, and find its usual hour and next turn. Two hits make a routine."""
-    tomorrow, weight, hits, streak, misses = int(now_h // 24) + 1, 1.0, 0.0, 0, 0
+    tomorrow, weight, hits, streak, misses = floor(now_h / 24) + 1, 1.0, 0.0, 0, 0
     count, lapse, last_day, total_h, squares, beside = 0, 0, 0, 0.0, 0.0, 0.0
     for back in range(len(diary)):
         day, off_h = tomorrow - back, diary[back]["off_h"]
@@ -196,25 +214,23 @@ def _weigh(routine: Any, now_h: float, diary: Any) -> bool:
 
 
 @helper
-def _claim(routine: Any, number: int, met: Any, labels: Ints, is_repeat: Any) -> None:
+def _claim(routine: Any, number: int, met: Any, labels: Any, is_repeat: Any) -> None:
     for i in range(len(met)):
         if is_repeat[i] and routine["days"] >> round((met[i]["local_h"] - routine["hour"]) / 24) % 14 & 1:
             labels[i] = number
 
 
-@register_jitable
-def _slots(found: Records, weights: Floats) -> Floats:
-    turns, slots = found.copy(), np.empty((min(_SLOTS_EACH * len(found), _SLOTS), 4))
+@helper
+def _fill_slots(turns: Records, weights: Floats, slots: Records) -> None:
     for slot in slots:
         number = 0
         for other in range(len(turns)):
             number = other if _next_h(turns[other]) < _next_h(turns[number]) else number
-        turn = turns[number]
-        slot[0], slot[1], slot[3] = np.round(_next_h(turn), 3), np.round(turn["spread_h"], 3), number
-        slot[2] = np.round(min(1 / (1 + exp(-_log_odds(turn, weights))), 0.995), 3)
+        turn, slot["routine"] = turns[number], number
+        slot["hour"], slot["spread_h"] = rounded(_next_h(turn), 1e3), rounded(turn["spread_h"], 1e3)
+        slot["chance"] = rounded(min(logistic(_log_odds(turn, weights)), 0.995), 1e3)
         turn["hits"], turn["streak"] = turn["hits"] * _AFTER_MISS, 0
         turn["lapse"], turn["next_day"] = turn["lapse"] + 1, _after(turn, turn["next_day"])
-    return slots
 
 
 @kernel

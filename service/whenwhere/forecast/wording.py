@@ -1,9 +1,21 @@
-"""A forecast as the parts of a prediction message."""
+"""Forecasts as the parts of a prediction message."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from whenwhere.common.ragged import Ragged
 from whenwhere.forecast.model import REASONS, Forecast, TimeForecast
 from whenwhere.messages.outputs import HORIZONS_S, Companion, When, Where, iso
 from whenwhere.places.names import Names
 from whenwhere.places.scheme import Places
+
+_Listed = msgspec.defstruct("Listed", list(Where.__annotations__), gc=False)
+"""It is encoded as a `Where` is, and made several times faster."""
+_REASONS = np.array(REASONS, object)
 
 
 def when_message(when: TimeForecast) -> When:
@@ -15,26 +27,23 @@ def when_message(when: TimeForecast) -> When:
     }
 
 
-def where_message(forecast: Forecast, places: Places, names: Names, time: float) -> list[Where]:
-    described, shares = places.describe_all(keys := forecast.places.tolist()), forecast.probabilities.round(5).tolist()
-    listed: list[Where] = [
-        {
-            "place_id": place.place_id,
-            "lat": place.lat,
-            "lon": place.lon,
-            "name": place.name,
-            "category": None,
-            "probability": share,
-            "reason": REASONS[reason],
-        }
-        for place, share, reason in zip(described, shares, forecast.reasons.tolist(), strict=True)
-    ]
-    for rank, venue in names.at(time, keys).items():
-        listed[rank]["name"], listed[rank]["category"] = (
-            listed[rank]["name"] or venue.name or None,
-            venue.category or None,
-        )
-    return listed
+def where_messages(forecasts: Sequence[Forecast], times: Sequence[float], places: Places, names: Names) -> list[Any]:
+    """For each forecast a list that msgspec encodes as one of `Where`, with the names as they were at its time."""
+    keys, bounds = Ragged.of([one.places for one in forecasts], np.int64)
+    distinct, numbers = np.unique(keys, return_inverse=True)
+    described = places.describe_all(distinct := distinct.tolist())
+    towns, order = places.towns(distinct), numbers.tolist()
+    rows = [(*place[:3], place.name or town, None) for place, town in zip(described, towns, strict=True)]
+    shares = np.concatenate([one.probabilities for one in forecasts]).round(5).tolist()
+    reasons = _REASONS[np.concatenate([one.reasons for one in forecasts])].tolist()
+    listed: list[Any] = list(map(_Listed, *np.array(rows, object).reshape(-1, 5)[numbers].T.tolist(), shares, reasons))
+    if changes := names.changes(distinct):
+        for one, number, time in zip(listed, order, np.repeat(times, np.diff(bounds)).tolist(), strict=True):
+            for since, venue in changes.get(distinct[number], ()):
+                if since <= time:
+                    one.name = described[number].name or venue.name or towns[number]
+                    one.category = venue.category or None
+    return [listed[start:end] for start, end in pairwise(bounds.tolist())]
 
 
 def with_message(forecast: Forecast) -> list[Companion]:

@@ -57,7 +57,7 @@ class Replay:
         self._predictor = Predictor(settings, self.places, prior, model or make_model(settings, prior))
         self.learner = Learner(prior, nothing_stored, 0)
         self.state = self._predictor.people(NobodyStored())
-        self._lookups = Lookups(self._intake.graph.lists, self._intake.visitors.withdrawn, self._intake.names)
+        self.lookups = Lookups(self._intake.graph.lists, self._intake.visitors.withdrawn, self._intake.names)
         self.notes: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
         self._asked: AdaptiveModel | None = None
         self.counts: Counter[str] = Counter()
@@ -74,7 +74,7 @@ class Replay:
 
         model = self._asked = self._asked or AdaptiveModel(self._settings, self.learner.weights)
         return Answerer(
-            self.state.view(model.friend_records), self._lookups, self.places, model, self._detector.hotspots_near
+            self.state.view(model.friend_records), self.lookups, self.places, model, self._detector.hotspots_near
         )
 
     def befriend(self, friendships: Iterable[Friendship]) -> None:
@@ -126,7 +126,7 @@ class Replay:
     def people(self) -> Iterator[tuple[str, Predictability]]:
         """Everyone who has checked in, by id, with their predictability now."""
         for user in sorted(user for user, log in self.state.logs.items() if log):
-            yield user, self._predictor.predictability(self.state.history(user))
+            yield user, self._predictor.predictabilities([self.state.history(user)])[0]
 
     def _feed(self, check_ins: Sequence[CheckIn], now: float, output: Output) -> Output:
         parts = self._intake.next_batch(check_ins, now)
@@ -135,7 +135,7 @@ class Replay:
 
     def _apply(self, batch: Batch, output: Output) -> Output:
         detected, moment = self._detector.apply(batch), self._intake.moment
-        predicted = self._predictor.apply(in_order([detected.events]), moment, self.state, self._lookups, _Everyone())
+        predicted = self._predictor.apply(in_order([detected.events]), moment, self.state, self.lookups, _Everyone())
         for (_, table), values in predicted.notebook.writes.items():
             self.notes[table] |= values
         output.meetings.extend(detected.meetings)

@@ -1,6 +1,5 @@
 """What places are called. A venue goes by its latest name, and a cell by that of its best-known public venue."""
 
-from collections.abc import Iterable
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -60,17 +59,12 @@ class Names:
         if named := {place: msgspec.msgpack.encode(naming) for place, naming in namings.items() if naming.changes}:
             self._table.put_all(named | {_ANY: b"1"})
 
-    def load(self, places: Iterable[int]) -> None:
-        if self._table[_ANY]:
-            self._table.load(places)
-
-    def at(self, time: float, places: list[int]) -> dict[int, Venue]:
-        """By position in `places`."""
+    def changes(self, places: list[int]) -> dict[int, list[tuple[float, Venue]]]:
+        """For those that have had a name, what it was from when, in order."""
         if not self._table[_ANY]:
             return {}
         self._table.load(places)
-        stored = enumerate(map(self._table.__getitem__, places))
-        return {i: venue for i, own in stored if own for since, venue in _decode(own).changes if since <= time}
+        return {place: _decode(stored).changes for place in places if (stored := self._table[place])}
 
     def forget(self, places: list[int]) -> None:
         self._table.load(places)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from h3.api import basic_int as h3
 
 from whenwhere.common.table import Reader, nothing_stored
+from whenwhere.places.gazetteer import TownNames
 from whenwhere.places.keys import STOP_TAG, TAGS, centre, place_key
 from whenwhere.places.stops import StopRegions
 from whenwhere.places.venues import Venues
@@ -33,6 +34,7 @@ class Places:
         self.regions = regions
         self.describe = lru_cache(maxsize=1 << 16)(self._describe)
         self._settings = settings
+        self._towns = TownNames()
         self._by_venue = settings.places == "venues"
         self._resolution = settings.h3_resolution
 
@@ -54,6 +56,11 @@ class Places:
         if self._by_venue:
             self.venues.load(keys)
         return list(map(self.describe, keys))
+
+    def towns(self, keys: list[int]) -> list[str | None]:
+        """The neighbourhood or town of each that is a cell."""
+        self._towns.load([key for key in keys if not key % TAGS])
+        return list(map(self._towns.get, keys))
 
     def _describe(self, key: int) -> Place:
         lat, lon = centre(key)

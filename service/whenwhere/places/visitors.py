@@ -94,7 +94,7 @@ class Visitors:
 
 def is_withdrawn(turns: bytes, time: float) -> bool:
     """Read a place's entry in `Visitors.withdrawn`, which may run ahead of `time`."""
-    return bool(np.count_nonzero(np.frombuffer(turns, "<f8") < time) % 2)
+    return bool(sum(turn < time for turn in memoryview(turns).cast("d")) % 2)
 
 
 @kernel

@@ -4,15 +4,17 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
+import msgspec
+
 from whenwhere.errors import UnknownPerson, UserError
 from whenwhere.forecast.adaptive import AdaptiveModel, Answer
 from whenwhere.forecast.asking import MAX_AHEAD_S, Window
-from whenwhere.forecast.history import place_and_time
-from whenwhere.forecast.wording import where_message, with_message
+from whenwhere.forecast.history import RECORD, place_and_time
+from whenwhere.forecast.wording import where_messages, with_message
 from whenwhere.messages.outputs import WindowForecast, iso
 from whenwhere.places.hotspots import offered
 from whenwhere.places.keys import NOWHERE
-from whenwhere.places.local_time import zone_of
+from whenwhere.places.local_time import utc_offset_s, zone_of
 from whenwhere.places.scheme import Places
 from whenwhere.predictor.lookups import Lookups
 from whenwhere.predictor.occasions import Occasions
@@ -44,7 +46,8 @@ class Answerer(NamedTuple):
         }
         if answer := self.answer(user, friend, window, now):
             message["probability"], message["with"] = round(answer.probability, 5), with_message(answer.forecast)
-            message["where"] = where_message(answer.forecast, self.places, self.lookups.names, now)
+            [listed] = where_messages([answer.forecast], [now], self.places, self.lookups.names)
+            message["where"] = msgspec.to_builtins(listed)
         return message
 
     def answer(self, user: str, friend: str | None, window: Window, now: float) -> Answer | None:
@@ -60,10 +63,11 @@ class Answerer(NamedTuple):
         situation = Occasions(self.lookups, people, self.model).between_meetings(
             user, now + 1, friends, history, hotspots
         )
-        if friend is not None:
-            situation.friends = {**people.tails([friend], before=now + 1), **situation.friends}
-        if not len(history) and (tail := max(situation.friends.values(), key=len)):
-            situation.zone = zone_of(place_and_time(bytes(tail))[0])
+        if friend is not None and friend not in situation.friends.ids:
+            situation.friends = people.friends([*situation.friends.ids, friend], now + 1)
+        if not len(history) and (log := max(situation.friends.logs, key=len)):
+            situation.zone = zone_of(place_and_time(bytes(log[-RECORD.itemsize :]))[0])
+            situation.offset_s = utc_offset_s(now, situation.zone)
         answer = self.model.answer(situation, window, friend)
-        hidden = situation.hidden(answer.forecast.places)
-        return answer._replace(forecast=answer.forecast.without([*hidden, NOWHERE]))
+        [forecast] = self.lookups.discreet([answer.forecast.without([NOWHERE])], [situation])
+        return answer._replace(forecast=forecast)

@@ -6,6 +6,7 @@ import msgspec
 
 from whenwhere.forecast.model import Forecast, Situation
 from whenwhere.forecast.trials import FULL_TRIALS, MOST_TRIALS, company_lesson, lesson_of
+from whenwhere.messages.batches import shard_of
 from whenwhere.predictor.people import Memory
 
 WAITS_TABLE = "waits"
@@ -28,8 +29,11 @@ def lesson_keys(user: str) -> list[str]:
 class Notebook:
     def __init__(self, epoch: int) -> None:
         self.epoch = epoch
-        self.writes: defaultdict[tuple[str, str], dict[str, bytes]] = defaultdict(dict)
-        """By person and table."""
+        self.writes: defaultdict[tuple[int, str], dict[str, bytes]] = defaultdict(dict)
+        """By shard and table."""
+
+    def write(self, user: str, table: str, key: str, value: bytes) -> None:
+        self.writes[shard_of(user), table][key] = value
 
     def importance(self, memory: Memory) -> float:
         """Of one more trial. It is settled before the outcome is known, and so biases nothing."""
@@ -43,21 +47,21 @@ class Notebook:
             lesson = lesson_of(memory.trial, situation.gap_h, situation.meeting_place)
             judged = (trial for trial in memory.company_trials if trial.seq == seq - 2)
             lesson.company = [case for trial in judged for case in company_lesson(trial, situation.companions)]
-            self.writes[user, lessons_table(self.epoch)][_lesson_key(user, memory.lessons)] = _encode(lesson)
+            self.write(user, lessons_table(self.epoch), _lesson_key(user, memory.lessons), _encode(lesson))
             memory.lessons = (memory.lessons + 1) % (MOST_TRIALS + 1)
         memory.company_trials = [trial for trial in memory.company_trials if trial.seq == seq - 1]
         if forecast.trials:
             memory.trial, company = forecast.trials
             memory.trial.wait.epoch = self.epoch
             memory.company_trials.append(company)
-            self.writes[user, WAITS_TABLE][user] = _encode(memory.trial.wait)
+            self.write(user, WAITS_TABLE, user, _encode(memory.trial.wait))
         elif memory.trial:
             memory.trial = None
             self.abandon(user)
 
     def abandon(self, user: str) -> None:
-        self.writes[user, WAITS_TABLE][user] = b""
+        self.write(user, WAITS_TABLE, user, b"")
 
     def erase(self, user: str) -> None:
         self.abandon(user)
-        self.writes[user, lessons_table(self.epoch)] = dict.fromkeys(lesson_keys(user), b"")
+        self.writes[shard_of(user), lessons_table(self.epoch)] |= dict.fromkeys(lesson_keys(user), b"")

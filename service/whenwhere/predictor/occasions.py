@@ -1,6 +1,5 @@
 """What calls for a prediction: joining a meeting, losing a friend, moving, or a routine's turn coming near."""
 
-from collections.abc import Mapping
 from functools import partial
 from math import inf
 from typing import NamedTuple
@@ -9,14 +8,15 @@ import numpy as np
 
 from whenwhere.common.arrays import Records
 from whenwhere.forecast.company.ties import Companions, met
-from whenwhere.forecast.history import MEETING, meeting_record
+from whenwhere.forecast.history import latest_size, meeting_record
 from whenwhere.forecast.model import MIN_GAP_H, Model, Situation
+from whenwhere.forecast.routines import NO_ROUTINES
 from whenwhere.messages.batches import FriendLost, Joined
 from whenwhere.messages.outputs import Cause
 from whenwhere.places.hotspots import HOTSPOT, hottest
 from whenwhere.places.keys import NOWHERE
-from whenwhere.places.local_time import hour_of_week, time_at, zone_of
-from whenwhere.predictor.friends import chosen_tails, looked_at
+from whenwhere.places.local_time import hour_of_week, time_at, utc_offset_s, zone_of
+from whenwhere.predictor.friends import looked_at
 from whenwhere.predictor.lookups import Lookups
 from whenwhere.predictor.people import Memory, People, Person
 
@@ -32,13 +32,11 @@ class Occasion(NamedTuple):
     cause: Cause
     revision: int
     meeting_id: str
-    met_at: float
-    ends_gap: bool = False
-    """Otherwise it is made between meetings, or for one that lies before the person's latest."""
 
     def due(self, reached: float) -> float:
         """When the next meeting will have become likely."""
-        situation = self.situation
+        if (situation := self.situation).routines is NO_ROUTINES:
+            return inf
         turns = (
             time_at(hour, situation.zone)
             for hour, _, chance, _ in situation.routines.slots.tolist()
@@ -72,13 +70,13 @@ class Occasions:
             friends = sorted(set(friends).intersection(self._lookups.friends(user, now)))
         if is_past:
             situation = self.between_meetings(user, memory.as_of, friends, people.history(user))
-            return self._occasion(person, situation, friends, "meeting")._replace(meeting_id=joined.meeting_id)
+            return self._occasion(person, situation, "meeting")._replace(meeting_id=joined.meeting_id)
         memory.meeting_id, memory.at, memory.hotspots = joined.meeting_id, at, hottest(joined.hotspots)
         situation = self._situation(user, at, friends, people.history(user), joined.own_place, joined.hotspots, now)
         situation.gap_h, situation.meeting_place, situation.start = gap_h, joined.meeting_place, joined.start
         situation.size, situation.present, situation.friend_count = joined.size, joined.present, joined.friend_count
-        situation.importance = importance
-        return self._occasion(person, situation, friends, "meeting", ends_gap=True)
+        situation.importance, situation.is_revision = importance, False
+        return self._occasion(person, situation, "meeting")
 
     def lose_friend(self, user: str, lost: FriendLost) -> Occasion | None:
         """None unless the person's prediction drew on that friend."""
@@ -95,30 +93,26 @@ class Occasions:
     def revise(self, user: str, time: float, cause: Cause) -> Occasion | None:
         """None for someone whose state has expired."""
         person, history = self._people.person(user), self._people.peek(user)
-        if not (person.memory.seq and (history["flags"] & MEETING).any()):
+        if not (person.memory.seq and latest_size(history)):
             return None
         person.memory.revision, now = person.memory.revision + 1, max(time, person.memory.as_of)
         friends = self._lookups.friends(user, now)
-        return self._occasion(person, self.between_meetings(user, now, friends, history), friends, cause)
+        return self._occasion(person, self.between_meetings(user, now, friends, history), cause)
 
     def between_meetings(
         self, user: str, now: float, friends: list[str], history: Records, hotspots: bytes = b""
     ) -> Situation:
         """It changes nothing."""
-        memory, sizes = self._people.person(user).memory, history["detail"][history["flags"] & MEETING != 0]
-        place = int(history[-1]["place"]) if len(history) else NOWHERE
+        memory, place = self._people.person(user).memory, history.item(-1)[0] if len(history) else NOWHERE
         situation = self._situation(user, now, friends, history, place, hotspots or memory.hotspots, now)
-        situation.start, situation.size = memory.at, int(sizes[-1]) if len(sizes) else 2
+        situation.start, situation.size = memory.at, latest_size(history) or 2
         return situation
 
     def _situation(
         self, user: str, at: float, friends: list[str], history: Records, place: int, hotspots: bytes, now: float
     ) -> Situation:
         memory, model, zone = self._people.person(user).memory, self._model, zone_of(place)
-        companions = _ties_with(friends, memory)
-        tails: Mapping[str, bytearray] = chosen_tails(
-            friends, companions, model.friends_read, partial(self._people.tails, before=at), place, at
-        )
+        companions, offset_s = _ties_with(friends, memory), utc_offset_s(at, zone)
         return Situation(
             user_id=user,
             seq=memory.seq,
@@ -127,25 +121,25 @@ class Occasions:
             meeting_place=place,
             place=place,
             zone=zone,
+            offset_s=offset_s,
+            met_at=memory.at,
             start=at,
             size=2,
             history=history,
-            routines=model.routines(history, at, zone, place),
+            routines=model.routines(history, at, offset_s, place),
             present=[],
             companions=companions,
             friend_count=len(friends),
-            friends=tails,
+            friends=self._people.friends(looked_at(friends, companions, model.friends_read), at),
             hotspots=np.frombuffer(hotspots, HOTSPOT),
             withdrawn_among=partial(self._lookups.withdrawn_among, now),
         )
 
-    def _occasion(
-        self, person: Person, situation: Situation, friends: list[str], cause: Cause, ends_gap: bool = False
-    ) -> Occasion:
-        # Not just the friends who were chosen: that depends on how far other workers have got.
-        memory, read = person.memory, looked_at(friends, situation.companions, self._model.friends_read)
-        memory.as_of, memory.drew_on = situation.at, list(dict.fromkeys([*read, *situation.companions]))
-        return Occasion(person, situation, cause, memory.revision, memory.meeting_id, memory.at, ends_gap)
+    def _occasion(self, person: Person, situation: Situation, cause: Cause) -> Occasion:
+        # Not just the friends whom the model chooses: that depends on how far other workers have got.
+        memory = person.memory
+        memory.as_of, memory.drew_on = situation.at, situation.friends.ids
+        return Occasion(person, situation, cause, memory.revision, memory.meeting_id)
 
 
 def _ties_with(friends: list[str], memory: Memory) -> Companions:

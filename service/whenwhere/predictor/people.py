@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import msgspec
-import numpy as np
 
 from whenwhere.common.arrays import Records
 from whenwhere.forecast.company.ties import Companions
-from whenwhere.forecast.history import RECORD, end_before, shared, tidy
-from whenwhere.forecast.model import Filter
+from whenwhere.forecast.history import RECORD, place_and_time, tidy
+from whenwhere.forecast.model import Filter, FriendLogs
 from whenwhere.forecast.trials import CompanyTrial, Trial
 from whenwhere.messages.outputs import Predictability
 
@@ -68,7 +67,7 @@ class NobodyStored:
 class People:
     def __init__(self, store: PeopleStore, visits_kept: int, friend_records: int) -> None:
         self.logs: defaultdict[str, bytearray] = defaultdict(bytearray)
-        """What has been read of each log, then what was appended."""
+        """What has been read of each log, then what was appended. For any other change it is replaced."""
         self.persons: dict[str, Person] = {}
         self.whole: set[str] = set()
         """Whose logs were read whole, and are written back whole."""
@@ -79,6 +78,8 @@ class People:
         self._read_whole: set[str] = set()
         self._store = store
         self._stored_bytes: dict[str, int] = {}
+        self._enough_from: dict[str, int] = {}
+        """For logs of which only the end was read, the time from which that has as many records as a model reads."""
         self._visits_kept = visits_kept
         self._tail_bytes = friend_records * RECORD.itemsize
         self._read_bytes = self._tail_bytes + _SPARE_RECORDS * RECORD.itemsize
@@ -96,9 +97,9 @@ class People:
         self.whole |= users
 
     def load_to_peek(self, users: Iterable[str]) -> None:
-        missing = set(users) - self._read_whole
-        self._load_logs(list(missing), 0)
-        self._read_whole |= missing
+        if missing := set(users) - self._read_whole:
+            self._load_logs(list(missing), 0)
+            self._read_whole |= missing
 
     def load_tails(self, users: Iterable[str]) -> None:
         self._load_logs([user for user in users if user not in self._stored_bytes], self._read_bytes)
@@ -113,24 +114,22 @@ class People:
         if user not in self.whole:
             self.load_histories([user])
         records = tidy(self.logs[user], self._visits_kept)
-        self.logs[user] = bytearray(records.view(np.uint8).data)
+        if (tidied := records.tobytes()) != self.logs[user]:
+            self.logs[user] = bytearray(tidied)
         return records
 
-    def tails(self, users: list[str], before: float) -> dict[str, bytearray]:
-        """What friends may be shown, as of a time: another shard may be further through the stream."""
-        self.load_tails(users)
-        tails, logs, size = {}, self.logs, self._tail_bytes
-        for user in users:
-            end = end_before(logs[user], before)
-            if end < size and self._stored_bytes[user] == self._read_bytes:
-                self.load_to_peek([user])
-                end = end_before(logs[user], before)
-            tails[user] = shared(logs[user][max(end - size, 0) : end])
-        return tails
+    def friends(self, users: list[str], before: float) -> FriendLogs:
+        """With enough of each one's log from before a time, although another shard may be further on."""
+        if not self._stored_bytes.keys() >= set(users):
+            self.load_tails(users)
+        if self._enough_from:
+            self.load_to_peek([user for user in self._enough_from.keys() & users if before < self._enough_from[user]])
+        return FriendLogs.of(users, self.logs)
 
     def peek(self, user: str) -> Records:
         """As `history`, but not to be written back, which would put off an idle person's expiry."""
-        self.load_to_peek([user])
+        if user not in self._read_whole:
+            self.load_to_peek([user])
         return tidy(self.logs[user], self._visits_kept)
 
     def erase(self, user: str) -> None:
@@ -153,8 +152,11 @@ class People:
     def _load_logs(self, users: list[str], last_bytes: int) -> None:
         if users:
             for user, stored in zip(users, self._store.histories(users, last_bytes), strict=True):
-                self.logs[user][: self._stored_bytes.get(user, 0)] = stored
-                self._stored_bytes[user] = len(stored)
+                log = bytearray(stored)
+                log += self.logs.get(user, b"")[self._stored_bytes.get(user, 0) :]
+                self.logs[user], self._stored_bytes[user] = log, len(stored)
+                if len(stored) == last_bytes > 0:
+                    self._enough_from[user] = place_and_time(stored[self._tail_bytes - RECORD.itemsize :])[1] + 1
 
 
 class _InHand:

@@ -3,17 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Container
 from dataclasses import dataclass, field
-from itertools import chain
 from math import inf
 
 from whenwhere.common.arrays import Records
+from whenwhere.common.ragged import Ragged
 from whenwhere.forecast.company.ties import met
-from whenwhere.forecast.history import place_and_time, visited_places, without_check_in
+from whenwhere.forecast.history import RECORD, place_and_time, visits_of, without_check_in
 from whenwhere.forecast.model import Forecast, Model
-from whenwhere.forecast.predictability.measure import measure
+from whenwhere.forecast.predictability.measure import measure_all
 from whenwhere.forecast.weights import Weights
-from whenwhere.forecast.wording import when_message, where_message, with_message
-from whenwhere.messages.batches import Accompanied, Event, FriendLost, Joined, Moment, Retracted
+from whenwhere.forecast.wording import when_message, where_messages, with_message
+from whenwhere.messages.batches import Accompanied, Event, FriendLost, Joined, Moment, Retracted, shard_of
 from whenwhere.messages.outputs import Predictability, Prediction, identified, iso
 from whenwhere.places.scheme import Places
 from whenwhere.predictor.friends import looked_at
@@ -25,7 +25,8 @@ from whenwhere.predictor.scoring import score
 from whenwhere.predictor.watchlist import WATCH_TABLE, Watchlist
 from whenwhere.settings import ModelSettings
 
-_PREDICTED_TOGETHER = 32
+_PREDICTED_TOGETHER = 256
+_FAILED = "fit_failed"
 
 
 @dataclass(slots=True)
@@ -33,8 +34,8 @@ class Predicted:
     notebook: Notebook
     messages: list[tuple[str, bytes | None]] = field(default_factory=list)
     """As JSON, by user id, in order. None is the tombstone of an erased person."""
-    counts: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    """By user id."""
+    counts: defaultdict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """By shard."""
 
 
 def make_model(settings: ModelSettings, weights: Weights) -> Model:
@@ -98,7 +99,7 @@ class Predictor:
         def take(occasion: Occasion | None, user: str, reached: float, moves: int) -> None:
             if occasion:
                 seen = occasion.situation
-                watchlist.watch(user, seen.place, seen.at, occasion.met_at, occasion.due(reached), moves)
+                watchlist.watch(user, seen.place, seen.at, seen.met_at, occasion.due(reached), moves)
                 pending.append(occasion)
                 if len(pending) == _PREDICTED_TOGETHER:
                     self._predict(pending, people, lookups, out)
@@ -115,7 +116,7 @@ class Predictor:
             user, event = one.user_id, one.what
             if one.reached >= watchlist.first:
                 ring(one.reached)
-            if isinstance(event, bytes):
+            if type(event) is bytes:
                 logs[user] += event
                 if user in moving and (watch := watchlist.watches.get(user)):
                     place, time = place_and_time(event)
@@ -147,33 +148,42 @@ class Predictor:
             take(occasions.revise(user, watch.due, "due"), user, moment.now, watch.moves)
         self._predict(pending, people, lookups, out)
         for user, value in watchlist.flush().items():
-            out.notebook.writes[user, WATCH_TABLE][user] = value
+            out.notebook.write(user, WATCH_TABLE, user, value)
         return out
 
-    def predictability(self, history: Records) -> Predictability:
-        return measure(visited_places(history), self._weights.curve)
+    def predictabilities(self, histories: list[Records]) -> list[Predictability]:
+        return measure_all(visits_of(Ragged.of(histories, RECORD)), self._weights.curve)
 
     def measure_read(self, people: People) -> None:
         """Bring up to date the predictability of those whose whole logs are in hand."""
-        for user in people.whole:
-            if len(people.logs[user]) != people.measured_bytes.get(user, 0):
-                self._measure(user, people.history(user), people)
+        behind = [user for user in people.whole if len(people.logs[user]) != people.measured_bytes.get(user, 0)]
+        self._measure(behind, list(map(people.history, behind)), people)
 
-    def _measure(self, user: str, history: Records, people: People) -> Predictability:
-        predictability = self.predictability(history)
-        if user in people.whole:
-            people.predictability[user], people.measured_bytes[user] = predictability, history.nbytes
-        return predictability
+    def _measure(self, users: list[str], histories: list[Records], people: People) -> list[Predictability]:
+        measures = self.predictabilities(histories) if users else []
+        for user, history, predictability in zip(users, histories, measures, strict=True):
+            if user in people.whole:
+                people.predictability[user], people.measured_bytes[user] = predictability, history.nbytes
+        return measures
 
     def _predict(self, pending: list[Occasion], people: People, lookups: Lookups, out: Predicted) -> None:
-        """Empties `pending`. Each step is taken for all before the next, which keeps its code in the CPU's cache."""
-        forecasts = [self._forecast(occasion, out) for occasion in pending]
-        measures = [self._measure(one.situation.user_id, one.situation.history, people) for one in pending]
-        lookups.withdrawn.load(listed := set(chain.from_iterable(forecast.places.tolist() for forecast in forecasts)))
-        lookups.names.load(listed)
-        for occasion, forecast, predictability in zip(pending, forecasts, measures, strict=True):
+        """Empties `pending`. Compiled code takes them all in one call, and leaves the interpreter to other stages."""
+        if not pending:
+            return
+        states, situations = [one.person.filter for one in pending], [one.situation for one in pending]
+        unfailed = {one.user_id: state for one, state in zip(situations, states, strict=True) if _FAILED not in state}
+        forecasts = self._model.forecast(states, situations)
+        for user, state in unfailed.items():
+            if _FAILED in state:
+                out.counts[shard_of(user)]["failed_fits"] += 1
+        for occasion, forecast in zip(pending, forecasts, strict=True):
+            _note(occasion, forecast, out)
+        forecasts = lookups.discreet(forecasts, situations)
+        wheres = where_messages(forecasts, [one.at for one in situations], self._places, lookups.names)
+        measures = self._measure([one.user_id for one in situations], [one.history for one in situations], people)
+        model, version = self._settings.model, self._weights.version
+        for occasion, forecast, where, predictability in zip(pending, forecasts, wheres, measures, strict=True):
             situation = occasion.situation
-            forecast = forecast.without(situation.hidden(forecast.places))
             prediction: Prediction = {
                 "id": "",
                 "user_id": situation.user_id,
@@ -182,29 +192,26 @@ class Predictor:
                 "cause": occasion.cause,
                 "as_of": iso(situation.at),
                 "meeting_id": occasion.meeting_id,
-                "model": self._settings.model,
-                "weights": self._weights.version,
+                "model": model,
+                "weights": version,
                 "when": when_message(forecast.when),
-                "where": where_message(forecast, self._places, lookups.names, situation.at),
+                "where": where,
                 "with": with_message(forecast),
                 "predictability": predictability,
             }
             out.messages.append((situation.user_id, identified(prediction, self.generation)))
-            out.counts[situation.user_id]["revisions" if occasion.revision else "predictions"] += 1
         pending.clear()
 
-    def _forecast(self, occasion: Occasion, out: Predicted) -> Forecast:
-        person, situation, counts = occasion.person, occasion.situation, out.counts[occasion.situation.user_id]
-        if not occasion.ends_gap:
-            return self._model.revise(person.filter, situation, occasion.met_at)
-        if situation.gap_h is not None:
-            score(person.memory, situation.gap_h, situation.meeting_place, counts)
-        had_failed = "fit_failed" in person.filter
-        forecast = self._model.forecast(person.filter, situation)
-        if not had_failed and "fit_failed" in person.filter:
-            counts["failed_fits"] += 1
-        median, p10, p90 = forecast.when.time, forecast.when.p10, forecast.when.p90
-        person.memory.gaps_s = median - situation.at, p10 and p10 - situation.at, p90 and p90 - situation.at
-        person.memory.where = forecast.places.tobytes()
-        out.notebook.note(person.memory, situation, forecast)
-        return forecast
+
+def _note(occasion: Occasion, forecast: Forecast, out: Predicted) -> None:
+    """Score the person's last forecast, and keep what scoring this one will need."""
+    memory, situation = occasion.person.memory, occasion.situation
+    counts = out.counts[shard_of(situation.user_id)]
+    counts["revisions" if occasion.revision else "predictions"] += 1
+    if situation.is_revision:
+        return
+    if situation.gap_h is not None:
+        score(memory, situation.gap_h, situation.meeting_place, counts)
+    at, (median, p10, p90, _) = situation.at, forecast.when
+    memory.gaps_s, memory.where = (median - at, p10 and p10 - at, p90 and p90 - at), forecast.places.tobytes()
+    out.notebook.note(memory, situation, forecast)

@@ -1,4 +1,4 @@
-from tests.support.situations import MONDAY_S, meeting, situation, visit
+from tests.support.situations import MONDAY_S, forecast_one, meeting, situation, visit
 from whenwhere.forecast.adaptive import AdaptiveModel
 from whenwhere.forecast.company.ties import met
 from whenwhere.forecast.weights import load_weights
@@ -19,7 +19,7 @@ def company(meetings, friends, away=()):
     logs = {friend: visit(TOKYO if friend in away else PARIS, MONDAY_S - 3600) for friend in chosen}
     made = situation(meeting(PARIS, MONDAY_S), MONDAY_S, friends=logs)
     made.companions, made.seq = companions, len(meetings)
-    return dict(MODEL.forecast({}, made).companions)
+    return dict(forecast_one(MODEL, {}, made).companions)
 
 
 def test_a_regular_companion_leads_and_a_friend_never_met_is_not_listed():

@@ -9,7 +9,7 @@ from whenwhere.forecast.company.ties import (
     COMPANIONS_KEPT,
     HALF_LIFE_MEETINGS,
     MEETINGS_REMEMBERED,
-    closest,
+    closest_first,
     met,
     strength,
 )
@@ -45,7 +45,7 @@ def test_noting_a_meeting_again_changes_nothing(meetings):
 def test_a_crowd_takes_little_room_and_displaces_no_regular_companion():
     companions = after([["partner"]] * 5 + [[str(number) for number in range(100_000, 105_000)]])
     assert len(companions) == COMPANIONS_KEPT
-    assert closest(companions, 1) == ["partner"]
+    assert closest_first(companions)[0] == "partner"
     assert len(msgspec.msgpack.encode(companions)) < 300
 
 

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from whenwhere.forecast.when.filter import NOISE, PHI_VARIANCE, Dynamics, advance
+from whenwhere.forecast.when.filter import NOISE, PHI_VARIANCE, Dynamics, advance, numbers_in, store_numbers
 
 
 def run(log_gaps, dynamics, usual=3.0):
-    state = {}
-    forecasts = [advance(state, dynamics, gap_h, usual) for gap_h in [None, *np.exp(log_gaps)]]
+    numbers = np.array(numbers_in(state := {}))
+    forecasts = [advance(numbers, dynamics, gap_h, usual) for gap_h in [np.nan, *np.exp(log_gaps)]]
+    store_numbers(state, numbers.tolist(), None)
     return state, np.array(forecasts)
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from whenwhere.forecast.routines import SLOT
 from whenwhere.forecast.when.clock import week_clock
 from whenwhere.forecast.when.hazard import AGAIN_H, EDGES_H, STRETCHES, outlook
 
@@ -25,7 +26,7 @@ def test_it_agrees_with_adding_up_the_rate_minute_by_minute(seed, waited_h, turn
         chance = 1 - (1 - chance) * missed[1:] / missed[0]
 
     slots = np.reshape(turns, (-1, 4)) + np.array([at_h, 0, 0, 0])
-    answers, _ = outlook(log_rates, week_clock(hours, days), slots, at_h + waited_h, waited_h)
+    answers, _ = outlook(log_rates, week_clock(hours, days), slots.view(SLOT).ravel(), at_h + waited_h, waited_h)
     quantiles = ahead_h[np.searchsorted(chance, np.array([0.5, 0.1, 0.9]) * chance[-1])]
     assert answers[:3] == pytest.approx(quantiles, abs=1.5 / 60)
     assert answers[3:6] == pytest.approx(chance[np.array([1, 24, 168]) * 60 - 1])

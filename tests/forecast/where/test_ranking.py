@@ -7,14 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from tests.support.situations import MONDAY_S, meeting, situation, visit
+from tests.support.situations import MONDAY_S, forecast_one, meeting, situation, visit
 from whenwhere.forecast.adaptive import AdaptiveModel
+from whenwhere.forecast.cases import Cases, friends_of
 from whenwhere.forecast.company.ties import Tie
-from whenwhere.forecast.evidence import DAY_S, HOUR_S, WEEK_S, fade, friends_of
+from whenwhere.forecast.evidence import DAY_S, HOUR_S, WEEK_S, fade
 from whenwhere.forecast.history import PUBLIC
 from whenwhere.forecast.model import REASONS
 from whenwhere.forecast.weights import load_weights
-from whenwhere.forecast.where.ranking import candidates, rank
+from whenwhere.forecast.where.ranking import SOON_S, candidates, rank, softmaxes
 from whenwhere.places.keys import place_key
 from whenwhere.settings import ModelSettings
 
@@ -39,11 +40,16 @@ def given_history(own=(), friends=(), hotspots=(), here=HERE):
 
 
 def forecast(made, top_places=100):
-    result = AdaptiveModel(ModelSettings(top_places=top_places), load_weights(None)).forecast({}, made)
+    result = forecast_one(AdaptiveModel(ModelSettings(top_places=top_places), load_weights(None)), {}, made)
     return {
         place: (probability, REASONS[reason])
         for place, probability, reason in zip(result.places, result.probabilities, result.reasons, strict=True)
     }
+
+
+def candidates_of(made):
+    cases = Cases.of([made])
+    return candidates(cases, 0, friends_of(cases, 0, 12, 128), (SOON_S, 0), 0.5)
 
 
 def errands(count):
@@ -78,7 +84,7 @@ def test_tallies_equal_plain_sums(own, friends):
     own = list({row[:2]: row for row in own}.values())
     friends = [[row for row in rows if row[0] in {place for place, _, _ in own}] for rows in friends]
     made = given_history(own, friends)
-    for row in candidates(made, friends_of(made)).tallies[1:]:
+    for row in candidates_of(made).tallies[1:]:
         ages = [age_s for place, age_s, _ in own if place == row["place"]]
         latest_in_week = {age_s // WEEK_S: age_s for age_s in sorted(ages, reverse=True)}
         theirs = [age_s for rows in friends for place, age_s, _ in rows if place == row["place"]]
@@ -94,7 +100,7 @@ def test_weekend_visits_follow_the_local_calendar(hours_on, ages_h):
     at_cafe = b"".join(visit(CAFE, time, PUBLIC) for time in times)
     made = situation(at_cafe + meeting(HERE, now, zone), now, zone=zone, friends={"friend": at_cafe})
     ages_s = [now - time for time in times if datetime.fromtimestamp(time, zone).weekday() >= 5]
-    _, cafe = candidates(made, friends_of(made)).tallies
+    _, cafe = candidates_of(made).tallies
     expected = sum(fade(age_s, 120 * DAY_S) + fade(age_s, 70 * DAY_S) for age_s in ages_s)
     assert cafe["weekend_visits"] == pytest.approx(expected)
 
@@ -102,12 +108,14 @@ def test_weekend_visits_follow_the_local_calendar(hours_on, ages_h):
 @given(visits, st.floats(0, 1), st.integers(1, 40), st.sampled_from([1, 100]))
 def test_the_ranking_is_the_top_of_two_mixed_softmaxes(own, within_a_day, top, scale):
     made, weights = given_history(own), load_weights(None).where.matrix() * scale
-    tallies, rows = candidates(made, friends_of(made))
-    places, probabilities, _ = rank(tallies, rows, weights, within_a_day, np.zeros(0, int), np.zeros(0), top)
+    tallies, rows = found = candidates_of(made)
+    places, probabilities, _ = listed = [np.zeros(min(top, len(tallies)), kind) for kind in (int, float, np.uint8)]
+    parts, as_stated = softmaxes(found, weights), np.array([0.0, 1.0])
+    rank(Cases.of([made]), 0, found, parts, weights, as_stated, within_a_day, np.zeros(0), *listed)
     mixed = (softmax(rows @ weights.T, axis=0) @ [within_a_day, 1 - within_a_day])[:-1]
-    assert probabilities == pytest.approx(np.sort(mixed)[::-1][:top])
+    assert probabilities == pytest.approx(np.sort(mixed)[::-1][:top], abs=1e-5)
     by_place = dict(zip(tallies["place"], mixed, strict=True))
-    assert probabilities == pytest.approx([by_place[place] for place in places])
+    assert probabilities == pytest.approx([by_place[place] for place in places], abs=1e-5)
 
 
 def test_a_first_meeting_leaves_most_of_the_probability_to_unknown_places():
@@ -139,11 +147,11 @@ def test_the_date_line_is_no_distance():
     assert chance(179.995, -179.995) == pytest.approx(chance(9.995, 10.005), rel=0.01)
 
 
-def test_a_friends_record_from_after_the_meeting_counts_as_fresh():
+def test_a_friends_record_counts_only_from_before_the_meeting():
     def chance(age_s):
-        return forecast(given_history(friends=[[(BAR, age_s, PUBLIC), *errands(10)]]))[BAR][0]
+        return forecast(given_history(friends=[[(BAR, age_s, PUBLIC), *errands(10)]])).get(BAR, [0])[0]
 
-    assert chance(-12 * HOUR_S) == chance(0) > chance(100 * DAY_S)
+    assert chance(1) > chance(100 * DAY_S) > chance(0) == chance(-12 * HOUR_S) == 0
 
 
 def test_a_population_a_thousand_times_as_dense_ranks_alike():

@@ -1,18 +1,19 @@
 """With whom a person will meet: a logistic regression for each of their closest companions, and their routines."""
 
-from collections.abc import Iterable
 from math import hypot, log
 
 import numpy as np
+from numpy.typing import NDArray
 
-from whenwhere.common.arrays import Floats, Ints, Records
+from whenwhere.common.arrays import Floats
 from whenwhere.common.compiling import FAST, kernel
+from whenwhere.common.ragged import part
+from whenwhere.forecast.cases import Cases
 from whenwhere.forecast.coefficients import Coefficients, Weight, logistic
-from whenwhere.forecast.company.ties import MEETINGS_REMEMBERED, Tie, strength
+from whenwhere.forecast.company.ties import MEETINGS_REMEMBERED, shifted, strength
 from whenwhere.forecast.evidence import HOUR_S, Friends, age_of, fade
 from whenwhere.forecast.history import MEETING
-from whenwhere.forecast.model import Situation
-from whenwhere.forecast.routines import Routines
+from whenwhere.forecast.kalman import predict
 from whenwhere.places.keys import NOWHERE, map_around, offset_km
 
 LISTED = 5
@@ -44,68 +45,57 @@ class CompanyWeights(Coefficients):
 
 
 FEATURES = CompanyWeights.row()
-_COLUMNS = len(CompanyWeights.model_fields)
-
-
-def company_features(situation: Situation, friends: Friends, meetings: float = 0.0) -> Floats:
-    """A row for each chosen friend."""
-    rows: Floats = _features(
-        *friends, situation.place, int(situation.at), situation.size, situation.friend_count, meetings
-    )
-    return rows
-
-
-def shares_with(ties: Iterable[Tie], routines: Routines, seq: int) -> Floats:
-    """For each friend and routine, the share of its last meetings at which the friend was."""
-    shared = np.array([tie.shared_by(seq) for tie in ties], np.int64)
-    shares: Floats = _shares(shared, routines.labels[:MEETINGS_REMEMBERED], len(routines.found))
-    return shares
+COLUMNS = len(CompanyWeights.model_fields)
 
 
 @kernel
-def _shares(shared: Ints, labels: Ints, routines: int) -> Floats:
-    shares, totals = np.zeros((len(shared), routines)), np.full(routines, 1e-9)
-    for back, label in enumerate(labels):
-        if label >= 0:
-            weight = 0.9**back
-            totals[label] += weight
-            for friend in range(len(shared)):
-                shares[friend, label] += weight * (shared[friend] >> back & 1)
-    for row in shares:
-        for label in range(routines):
-            row[label] /= totals[label]
-    return shares
+def share_with(shared: int, labels: NDArray[np.int8], routine: int) -> float:
+    """The share of a routine's last meetings at which a friend was, by the bits of their tie."""
+    share, total, weight = 0.0, 1e-9, 1.0
+    for back, label in enumerate(labels[:MEETINGS_REMEMBERED]):
+        if label == routine:
+            share, total = share + weight * (shared >> back & 1), total + weight
+        weight *= 0.9
+    return share / total
 
 
-def likely_company(
-    situation: Situation, scores: Floats, usual: Floats, certain: str | None = None, all_friends: bool = False
-) -> list[tuple[str, float]]:
-    """Likeliest first, and only those already met unless `all_friends`. `usual` is each routine's share."""
-    companions, rest = situation.companions, 1 - usual.sum() if len(usual) else 1.0
-    chances = {
-        friend: rest * logistic(score)
-        for friend, score in zip(situation.friends, scores.tolist(), strict=True)
-        if all_friends or friend in companions
-    }
-    if rest < 0.99:
-        by_routine = shares_with(companions.values(), situation.routines, situation.seq) @ usual
-        for friend, chance in zip(companions, by_routine.tolist(), strict=True):
-            chances[friend] = chances.get(friend, 0) + chance
-    if certain is not None:
-        chances[certain] = 1.0
-    return sorted(chances.items(), key=lambda item: (-item[1], item[0]))[:LISTED]
+@kernel
+def company_chances(
+    cases: Cases, number: int, friends: Friends, rows: Floats, weights: Floats, usual: Floats, strangers_too: bool
+) -> Floats:
+    """For each friend of the situation, or zero if they are not to be listed. `usual` is each routine's share."""
+    ties, labels, rest = part(cases.ties, number), part(cases.labels, number), 1 - usual.sum()
+    chances = np.zeros(len(ties))
+    for friend, tie in enumerate(friends.ties):
+        if strangers_too or tie["last_seq"]:
+            chances[tie["number"]] = rest * logistic(predict(rows[friend], weights))
+    for friend, tie in enumerate(ties):
+        shared = shifted(tie["shared"], tie["last_seq"], cases.rows[number]["seq"])
+        for routine, share in enumerate(usual):
+            if share and shared and rest < 0.99:
+                chances[friend] += share * share_with(shared, labels, routine)
+        if tie["is_named"]:
+            chances[friend] = 1
+    return chances
+
+
+def likeliest(friends: list[str], chances: list[float]) -> list[tuple[str, float]]:
+    ranked = sorted([(-chance, friend) for friend, chance in zip(friends, chances, strict=True) if chance > 0])
+    return [(friend, -chance) for chance, friend in ranked[:LISTED]]
 
 
 @kernel(**FAST)
-def _features(records: Records, ties: Records, here: int, at: int, size: int, friends: int, meetings: float) -> Floats:
-    rows, seq, total, start = np.zeros(len(ties), FEATURES), 0.0, 0.5, 0
+def company_features(cases: Cases, number: int, friends: Friends, meetings: float) -> Floats:
+    """A row for each chosen friend."""
+    case, (records, ties) = cases.rows[number], friends
+    rows, seq, total, here, at = np.zeros(len(ties), FEATURES), 0.0, 0.5, case["place"], int(case["at"])
     around = map_around(here)
     for tie in ties:
         seq = max(seq, tie["last_seq"])
     for tie in ties:
         total += strength(tie["standing"], seq)
     for friend, tie in enumerate(ties):
-        row, end, activity = rows[friend], tie["end"], 0.3
+        row, start, end, activity = rows[friend], tie["start"], tie["end"], 0.3
         for record in records[max(start, end - _LATEST_RECORDS) : end]:
             if not record["flags"] & MEETING:
                 activity += fade(age_of(record, at), 10 * HOUR_S)
@@ -117,7 +107,9 @@ def _features(records: Records, ties: Records, here: int, at: int, size: int, fr
         row["share"] = strength(tie["standing"], seq) / total
         row["activity"], row["stranger"] = log(activity), tie["last_seq"] == 0
         row["lately"] = (1 - row["stranger"]) / (1 + seq - tie["last_seq"])
-        row["crowd"] = row["lately"] * log(size / 2)
-        row["rivals"], row["newcomer"] = row["stranger"] * log(max(friends, 1)), row["stranger"] * 0.5 / total
-        start = end
-    return rows.view(np.float64).reshape(len(ties), _COLUMNS)
+        row["crowd"] = row["lately"] * log(case["size"] / 2)
+        row["rivals"], row["newcomer"] = (
+            row["stranger"] * log(max(case["friend_count"], 1)),
+            row["stranger"] * 0.5 / total,
+        )
+    return rows.view(np.float64).reshape(len(ties), COLUMNS)

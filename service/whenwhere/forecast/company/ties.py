@@ -26,8 +26,7 @@ class Tie(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """A bit for that meeting, and one for each before it."""
 
     def shared_by(self, seq: int) -> int:
-        """The same bits from a later meeting."""
-        return self.shared << min(seq - int(self.last_seq), MEETINGS_REMEMBERED) & _REMEMBERED
+        return int(shifted(self.shared, self.last_seq, seq))
 
     def was_at(self, seq: int) -> bool:
         return seq <= self.last_seq and bool(self.shared >> int(self.last_seq) - seq & 1)
@@ -38,6 +37,12 @@ Companions: TypeAlias = dict[str, Tie]
 NEVER_MET = Tie(standing=-1000, last_seq=0, shared=0)
 _STEPS_PER_MEETING = 16
 _closeness = attrgetter("standing", "last_seq")
+
+
+@register_jitable
+def shifted(shared: int, last_seq: float, seq: int) -> int:
+    """A tie's bits as from a later meeting."""
+    return shared << min(seq - int(last_seq), MEETINGS_REMEMBERED) & _REMEMBERED
 
 
 @register_jitable
@@ -59,5 +64,6 @@ def met(companions: Companions, friend: str, seq: int) -> None:
         del companions[min(companions, key=lambda other: (_closeness(companions[other]), other))]
 
 
-def closest(companions: Companions, count: int) -> list[str]:
-    return sorted(companions, key=lambda friend: _closeness(companions[friend]), reverse=True)[:count]
+def closest_first(companions: Companions) -> list[str]:
+    closeness = dict(zip(companions, map(_closeness, companions.values()), strict=True))
+    return sorted(closeness, key=closeness.__getitem__, reverse=True)

@@ -1,6 +1,6 @@
 """Joins the paper's time forecast and its ranking."""
 
-from datetime import tzinfo
+from collections.abc import Sequence
 from statistics import fmean
 from typing import cast
 
@@ -28,19 +28,16 @@ class PaperModel:
     def use(self, weights: object) -> None:
         """It has none."""
 
-    def routines(self, history: Records, now: float, zone: tzinfo, here: int) -> Routines:
+    def routines(self, history: Records, now: float, offset_s: float, here: int) -> Routines:
         return NO_ROUTINES
 
-    def forecast(self, state: Filter, situation: Situation) -> Forecast:
-        return self._rank(situation, self.forecast_time(state, situation))
-
-    def revise(self, state: Filter, situation: Situation, met_at: float) -> Forecast:
-        return self._rank(situation, self.remaining(state, met_at, situation.at))
+    def forecast(self, states: Sequence[Filter], situations: Sequence[Situation]) -> list[Forecast]:
+        return list(map(self._rank, situations, map(self.forecast_time, states, situations)))
 
     def forecast_time(self, state: Filter, situation: Situation) -> TimeForecast:
         if situation.gap_h is not None:
             self._learn(state, situation.gap_h)
-        return self.remaining(state, situation.at, situation.at)
+        return self.remaining(state, situation.met_at, situation.at)
 
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
         """A point has no tail to condition on, so once it has passed the same wait starts again from now."""

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whenwhere.common.arrays import Floats, Ints, Records
-from whenwhere.forecast.history import MEETING, RECORD, tidy
+from whenwhere.common.ragged import Ragged
+from whenwhere.forecast.cases import Cases, friends_of
+from whenwhere.forecast.history import MEETING, MEETINGS_KEPT, RECORD, tidy
 from whenwhere.forecast.model import REASONS, Situation
 from whenwhere.forecast.where.discretion import usable
 from whenwhere.places.local_time import hour_of_week, zone_of
@@ -56,8 +58,9 @@ def candidates(situation: Situation, time: float, settings: ModelSettings, discr
 
 def _friends_check_ins(situation: Situation, visits_kept: int) -> tuple[Records, Ints]:
     """One friend after another, and where each one's end."""
-    logs = [tidy(log, visits_kept).tobytes() for _, log in sorted(situation.friends.items())]
-    records: Records = np.frombuffer(b"".join(logs), RECORD)
-    # Another worker may be further through a backlog, and have written a friend's later check-ins.
-    past = np.flatnonzero((records["flags"] & MEETING == 0) & (records["time"] <= situation.at))
-    return records.take(past), past.searchsorted(np.cumsum([len(log) // RECORD.itemsize for log in logs]))
+    records, ties = friends_of(Cases.of([situation]), 0, len(situation.friends.ids), visits_kept + MEETINGS_KEPT)
+    logs = Ragged.of(
+        [tidy(records[start:end].tobytes(), visits_kept) for start, end in ties[["start", "end"]].tolist()], RECORD
+    )
+    visits = np.flatnonzero(logs.items["flags"] & MEETING == 0)
+    return logs.items.take(visits), visits.searchsorted(logs.bounds[1:])

@@ -3,9 +3,11 @@
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 
-from whenwhere.common.arrays import Ints
+from whenwhere.common.arrays import Floats, Ints
 from whenwhere.common.compiling import kernel
+from whenwhere.common.ragged import Ragged, part
 from whenwhere.forecast.predictability.curve import AccuracyCurve
 from whenwhere.forecast.predictability.entropy import fano_bound, real_entropy, uncorrelated_entropy
 from whenwhere.forecast.predictability.labels import label
@@ -24,8 +26,20 @@ def measure(places: Ints, curve: AccuracyCurve) -> Predictability:
     >>> measure(np.array([7, 9] * 4), PUBLISHED)["real_entropy"]
     1.090909
     """
-    visits = len(places)
-    random, uncorrelated, real, bound, accuracy = _measure(np.ascontiguousarray(places))
+    return measure_all(Ragged(np.ascontiguousarray(places), np.array([0, len(places)])), curve)[0]
+
+
+def measure_all(places: Ragged, curve: AccuracyCurve) -> list[Predictability]:
+    _measure_all(places, rows := np.empty((len(places.bounds) - 1, 5)))
+    return [
+        _message(curve, visits, *row)
+        for visits, row in zip(np.diff(places.bounds).tolist(), rows.tolist(), strict=True)
+    ]
+
+
+def _message(
+    curve: AccuracyCurve, visits: int, random: float, uncorrelated: float, real: float, bound: float, accuracy: float
+) -> Predictability:
     return {
         "visits": visits,
         "random_entropy": random,
@@ -37,7 +51,13 @@ def measure(places: Ints, curve: AccuracyCurve) -> Predictability:
     }
 
 
-@kernel
+@kernel(nogil=True)
+def _measure_all(places: Ragged, rows: Floats) -> None:
+    for i, row in enumerate(rows):
+        row[0], row[1], row[2], row[3], row[4] = _measure(part(places, i))
+
+
+@register_jitable
 def _measure(places: Ints) -> tuple[float, float, float, float, float]:
     if not len(places):
         return 0.0, 0.0, 0.0, 1.0, 0.0

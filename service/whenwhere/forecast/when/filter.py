@@ -6,22 +6,22 @@
 at level zero and the population's φ, so there is a forecast from the first meeting.
 """
 
-from math import log
-from typing import NamedTuple, TypeAlias
+from math import isnan, log, nan
+from typing import NamedTuple
 
 import numpy as np
 
-from whenwhere.common.compiling import kernel
+from whenwhere.common.arrays import Floats
+from whenwhere.common.compiling import helper, kernel
 from whenwhere.forecast import kalman
+from whenwhere.forecast.coefficients import rounded
 from whenwhere.forecast.model import MIN_GAP_H, Filter
 
 NOISE = 3.5
 """Variance of ε. Forecasts depend only on the other variances' ratios to it, and those are fitted."""
 PHI_VARIANCE, PHI_DRIFT = 0.01, 1e-5
 LOG_GAP_RANGE = log(MIN_GAP_H), log(365 * 24)
-
-_Numbers: TypeAlias = tuple[float, float, float, float, float, float, float, float]
-"""Level, φ, their covariance (upper triangle), x, ε and `usual`. A named tuple would double the cost of a call."""
+_DEVIATION, _ERROR, _USUAL = 6, 7, 8
 
 
 class Dynamics(NamedTuple):
@@ -33,53 +33,44 @@ class Dynamics(NamedTuple):
     """Variance of a person's change from one meeting to the next."""
 
 
-def advance(state: Filter, dynamics: Dynamics, gap_h: float | None, usual: float) -> float:
-    """Learn from the gap that just ended, if any, and return the expected log of the next."""
-    if gap_h is None or not state:
-        numbers = first(dynamics.phi, dynamics.level_variance, usual)
-    else:
-        (a, b), (_, c) = state["covariance"]
-        numbers = (*state["coefficients"], a, b, c, *state["deviations"], *state["errors"], state["usual"])
-        numbers = step(dynamics.theta, dynamics.level_drift, log(gap_h), usual, *numbers)
-    level, phi, a, b, c, deviation, error, usual = numbers
+def numbers_in(state: Filter) -> list[float]:
+    """Level, φ, their covariance by rows, x, ε and `usual`."""
+    if not state:
+        return [nan] * 9
+    first, second = state["covariance"]
+    return [*state["coefficients"], *first, *second, *state["deviations"], *state["errors"], state["usual"]]
+
+
+def store_numbers(state: Filter, numbers: list[float], gap_h: float | None) -> None:
     state["orders"] = [1, 0, 1]
-    state["coefficients"], state["covariance"] = [level, phi], [[a, b], [b, c]]
+    state["coefficients"], state["covariance"] = numbers[:2], [numbers[2:4], numbers[4:6]]
     state["gaps"] = [] if gap_h is None else [int(gap_h * 1000 + 0.5) / 1000]
-    state["deviations"], state["errors"], state["usual"] = [deviation], [error], usual
-    return float(expected(dynamics.theta, *numbers))
+    state["deviations"], state["errors"], state["usual"] = [numbers[_DEVIATION]], [numbers[_ERROR]], numbers[_USUAL]
 
 
 @kernel
-def first(phi: float, level_variance: float, usual: float) -> _Numbers:
-    return 0.0, rounded(phi, 1e4), rounded(level_variance, 1e6), 0.0, PHI_VARIANCE, 0.0, 0.0, rounded(usual, 1e3)
+def advance(numbers: Floats, dynamics: Dynamics, gap_h: float, usual: float) -> float:
+    """Learn from the gap that just ended, changing `numbers`, and return the expected log of the next.
+
+    At a first meeting the gap is not a number.
+    """
+    if isnan(gap_h + numbers[0]):
+        numbers[:] = 0.0
+        numbers[1], numbers[2], numbers[5] = dynamics.phi, dynamics.level_variance, PHI_VARIANCE
+    else:
+        deviation, error = log(gap_h) - numbers[_USUAL], log(gap_h) - _expected(numbers, dynamics.theta)
+        regressors, drift = np.empty(2), np.empty(2)
+        regressors[0], regressors[1], drift[0], drift[1] = 1.0, numbers[_DEVIATION], dynamics.level_drift, PHI_DRIFT
+        observed = deviation + dynamics.theta * numbers[_ERROR]
+        kalman.update(numbers[:2], numbers[2:6].reshape(2, 2), regressors, observed, NOISE, drift)
+        numbers[_DEVIATION], numbers[_ERROR] = deviation, error
+    numbers[_USUAL] = usual
+    for i in range(len(numbers)):
+        numbers[i] = rounded(numbers[i], 1e4 if i < 2 else 1e6 if i < _DEVIATION else 1e3)
+    return _expected(numbers, dynamics.theta)
 
 
-@kernel
-def step(theta: float, drift: float, log_gap: float, next_usual: float, *numbers: float) -> _Numbers:
-    level, phi, a, b, c, deviation, error, usual = numbers
-    next_error = log_gap - expected(theta, *numbers)
-    mean, covariance = np.array((level, phi)), np.array(((a, b), (b, c)))
-    observed = log_gap - usual + theta * error
-    kalman.update(mean, covariance, np.array((1.0, deviation)), observed, NOISE, np.array((drift, PHI_DRIFT)))
-    return (
-        rounded(mean[0], 1e4),
-        rounded(mean[1], 1e4),
-        rounded(covariance[0, 0], 1e6),
-        rounded(covariance[0, 1], 1e6),
-        rounded(covariance[1, 1], 1e6),
-        rounded(log_gap - usual, 1e3),
-        rounded(next_error, 1e3),
-        rounded(next_usual, 1e3),
-    )
-
-
-@kernel
-def expected(theta: float, *numbers: float) -> float:
-    level, phi, _, _, _, deviation, error, usual = numbers
-    return min(max(usual + level + phi * deviation - theta * error, LOG_GAP_RANGE[0]), LOG_GAP_RANGE[1])
-
-
-@kernel
-def rounded(value: float, steps_per_unit: float) -> float:
-    """Rounded, so that it takes few characters in JSON. Adding zero turns -0.0 into 0.0."""
-    return float(np.rint(value * steps_per_unit) / steps_per_unit + 0.0)
+@helper
+def _expected(numbers: Floats, theta: float) -> float:
+    log_gap = numbers[_USUAL] + numbers[0] + numbers[1] * numbers[_DEVIATION] - theta * numbers[_ERROR]
+    return float(min(max(log_gap, LOG_GAP_RANGE[0]), LOG_GAP_RANGE[1]))

@@ -2,10 +2,11 @@
 time since the last meeting, measured on the person's clock: a piecewise exponential model."""
 
 from math import exp, expm1, log1p
+from typing import Any
 
 import numpy as np
 
-from whenwhere.common.arrays import Floats
+from whenwhere.common.arrays import Floats, Records
 from whenwhere.common.compiling import helper, kernel
 from whenwhere.forecast.model import MIN_GAP_H
 from whenwhere.forecast.when.clock import reading, time_of
@@ -18,12 +19,13 @@ AGAIN_H = 120 * 24
 """To meet again, as the quantiles assume, is to meet within this time."""
 QUANTILES = (0.5, 0.1, 0.9)
 HORIZONS_H = tuple(horizon_s / 3600 for horizon_s in HORIZONS_S.values())
+ANSWERS = len(QUANTILES) + len(HORIZONS_H) + 1
 _SCALE_OF_SPREAD = 0.55
 """A turn's time is logistic, whose scale is this much of its standard deviation."""
 
 
 @kernel
-def outlook(log_rates: Floats, clock: Floats, slots: Floats, now_h: float, waited_h: float) -> tuple[Floats, Floats]:
+def outlook(log_rates: Floats, clock: Floats, slots: Records, now_h: float, waited_h: float) -> tuple[Floats, Floats]:
     """The `QUANTILES` of the further wait in hours, the chances within `HORIZONS_H`, and that of meeting again. Also,
     for each of the routines' `slots`, the chance that it is the next meeting if there is one.
 
@@ -35,7 +37,7 @@ def outlook(log_rates: Floats, clock: Floats, slots: Floats, now_h: float, waite
         starts[i] = reading(clock, now_h + max(EDGES_H[i] - waited_h, 0.0))
         rates[i] = exp(log_rates[i]) * fading
     starts[STRETCHES] = np.inf
-    answers, shares = np.empty(len(QUANTILES) + len(HORIZONS_H) + 1), np.empty(len(slots))
+    answers, shares = np.empty(ANSWERS), np.empty(len(slots))
     answers[-1] = again = _chance(starts, rates, clock, slots, now_h, now_h + AGAIN_H)
     for i, quantile in enumerate(QUANTILES):
         low, high = now_h, min(time_of(clock, _reached(starts, rates, quantile * again)), now_h + AGAIN_H)
@@ -49,7 +51,7 @@ def outlook(log_rates: Floats, clock: Floats, slots: Floats, now_h: float, waite
     unmet = 1 / again
     for i, slot in enumerate(slots):
         chance = 1 - _missed(slot, np.inf) / _missed(slot, now_h)
-        shares[i] = unmet * chance * exp(-_hazard(starts, rates, reading(clock, max(slot[0], now_h))))
+        shares[i] = unmet * chance * exp(-_hazard(starts, rates, reading(clock, max(slot["hour"], now_h))))
         unmet *= 1 - chance
     return answers, shares
 
@@ -62,12 +64,12 @@ def share_by(hour: float, spread_h: float, time_h: float) -> float:
 
 
 @helper
-def _missed(slot: Floats, time_h: float) -> float:
-    return float(1 - slot[2] * share_by(slot[0], slot[1], time_h))
+def _missed(slot: Any, time_h: float) -> float:
+    return float(1 - slot["chance"] * share_by(slot["hour"], slot["spread_h"], time_h))
 
 
 @helper
-def _chance(starts: Floats, rates: Floats, clock: Floats, slots: Floats, now_h: float, time_h: float) -> float:
+def _chance(starts: Floats, rates: Floats, clock: Floats, slots: Records, now_h: float, time_h: float) -> float:
     """Of a meeting by then."""
     chance = -expm1(-_hazard(starts, rates, reading(clock, time_h)))
     for slot in slots:

@@ -8,7 +8,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from whenwhere.common.arrays import Floats, Records
-from whenwhere.common.compiling import FAST, INLINED, kernel
+from whenwhere.common.compiling import FAST, INLINED, helper, kernel
 from whenwhere.forecast.coefficients import Coefficients, Weight
 from whenwhere.places.hotspots import FAME_A_DOUBLING
 from whenwhere.places.keys import CITY_KM, map_around, offset_km
@@ -168,10 +168,11 @@ def features(tallies: Records, weekend: float) -> Floats:
     return rows.view(np.float64).reshape(count + 1, _COLUMNS)
 
 
+@helper
 def weekend_chance(hour_of_week: int, is_known: bool) -> float:
     """That a meeting falls between Friday evening and Monday: one at that hour, or roughly the next after it."""
     if is_known:
-        return float(hour_of_week >= _WEEKEND_START_H)
+        return 1.0 if hour_of_week >= _WEEKEND_START_H else 0.0
     start_h, end_h = max(_WEEKEND_START_H - hour_of_week, 0), _WEEKEND_END_H - hour_of_week
     return end_h / (end_h + _TYPICAL_GAP_H) - start_h / (start_h + _TYPICAL_GAP_H)
 

@@ -13,13 +13,16 @@ from pydantic import BaseModel, ConfigDict
 
 from whenwhere.common.arrays import Floats, Ints, Records
 from whenwhere.common.compiling import FAST, INLINED, kernel
+from whenwhere.common.ragged import part
+from whenwhere.forecast.cases import Cases
 from whenwhere.forecast.coefficients import Coefficients, Weight, logistic
 from whenwhere.forecast.evidence import Friends
-from whenwhere.forecast.model import REASONS, Situation
+from whenwhere.forecast.history import MEETING
+from whenwhere.forecast.model import REASONS
 from whenwhere.forecast.where.discretion import usable
-from whenwhere.forecast.where.features import PlaceWeights, features, weekend_chance
-from whenwhere.forecast.where.tally import tally
-from whenwhere.places.local_time import hour_of_week
+from whenwhere.forecast.where.features import PlaceWeights, features
+from whenwhere.forecast.where.tally import Aim, tally
+from whenwhere.places.local_time import WEEK_H, local_h
 
 _HABIT, _RECENT, _FRIENDS, _NEARBY = map(REASONS.index, ("habit", "recent", "friends", "nearby"))
 _COUNTS_FOR = np.array(
@@ -27,9 +30,10 @@ _COUNTS_FOR = np.array(
 )
 _DISTANCE = list(PlaceWeights.model_fields).index("distance")
 
-
-_SOON_S = 5400
-_SUMMARISED = 24
+SOON_S = 5400
+SUMMARISED = 24
+OPTIONS = SUMMARISED + 3, len(PlaceWeights.model_fields) + 1
+"""The most rows, and the columns, of a `Trial`'s options."""
 
 
 class Trust(Coefficients):
@@ -37,14 +41,6 @@ class Trust(Coefficients):
 
     constant: Weight = 0
     stated: Weight = 1
-
-    def applied(self, probabilities: Floats) -> Floats:
-        """The others make room for the first, or take what it gives up, and none overtakes it."""
-        first = min(max(probabilities.item(0), 1e-6), 1 - 1e-6)
-        trusted = logistic(self.constant + self.stated * log(first / (1 - first)))
-        trusted_all = np.minimum(probabilities * ((1 - trusted) / (1 - first)), trusted)
-        trusted_all[0] = trusted
-        return trusted_all
 
 
 class WhereWeights(BaseModel):
@@ -65,80 +61,117 @@ class Candidates(NamedTuple):
     features: Floats
 
 
-def candidates(situation: Situation, friends: Friends, ahead_s: float | None = None, within_s: float = 0) -> Candidates:
-    """For the next meeting, or for one about `ahead_s` from now."""
-    at, history, hotspots = int(situation.at), situation.history, situation.hotspots
-    hour, aim = hour_of_week(at, situation.zone), (_SOON_S if ahead_s is None else int(ahead_s), int(within_s))
-    allowed = usable(history, friends.records, friends.ties["end"].copy(), hotspots)
-    tallies = tally(history, *friends, allowed, hotspots, situation.place, at, hour, aim)
-    weekend = (
-        weekend_chance(hour, False)
-        if ahead_s is None
-        else weekend_chance(hour_of_week(at + ahead_s, situation.zone), True)
+@kernel
+def candidates(cases: Cases, number: int, friends: Friends, aim: Aim, weekend: float) -> Candidates:
+    """`weekend` is the chance that the meeting is on one."""
+    case, history, hotspots = cases.rows[number], part(cases.histories, number), part(cases.hotspots, number)
+    hour = int(local_h(case["at"], case["offset_s"])) % WEEK_H
+    allowed = usable(history, friends.records, friends.ties["end"], hotspots)
+    tallies = tally(
+        history, friends.records, friends.ties, allowed, hotspots, case["place"], int(case["at"]), hour, aim
     )
     return Candidates(tallies, features(tallies, weekend))
 
 
 @kernel(**FAST)
-def summarise(tallies: Records, rows: Floats, weights: Floats, within_a_day: float) -> tuple[Ints, Floats]:
-    """The `places` and `options` of a `Trial`. A last column is added to each option's score."""
-    parts, count = np.zeros((2, len(rows))), len(tallies)
-    for part in range(2):
-        _add_softmax(parts[part], rows, weights[part], 1.0)
-    best = _best((within_a_day * parts[0] + (1 - within_a_day) * parts[1])[:-1], _SUMMARISED)
-    places, options = np.empty(len(best), np.int64), np.zeros((len(best) + 3, rows.shape[1] + 1))
-    for position, i in enumerate(best):
-        places[position], parts[0, i], parts[1, i] = tallies[i]["place"], 0, 0
-        _add_row(options[position], rows[i], 1.0)
-    _add_row(options[-3], rows[count], 1.0)
-    for part in range(2):
-        rest, total = options[len(options) - 2 + part], parts[part, :count].sum() + 1e-12
-        for i in range(count):
-            _add_row(rest, rows[i], parts[part, i] / total)
-        none = _score(rows, count, weights[part]) - log(parts[part, count] + 1e-300)
-        rest[-1] = none + log(total) - _score(options, len(options) - 2 + part, weights[part])
-    return places, options
-
-
-@register_jitable(**INLINED)
-def _add_row(to: Floats, row: Floats, share: float) -> None:
-    for column in range(np.uint64(len(row))):
-        to[column] += share * row[column]
+def softmaxes(found: Candidates, weights: Floats) -> Floats:
+    """A row of probabilities for each of the two sets of weights."""
+    rows = found.features
+    parts = np.empty((2, len(rows)))
+    for number, scores in enumerate(parts):
+        highest, total = -np.inf, 0.0
+        for i in range(len(rows)):
+            scores[i] = _score(rows, i, weights[number])
+            highest = max(highest, scores[i])
+        for i in range(len(rows)):
+            scores[i] = exp(scores[i] - highest)
+            total += scores[i]
+        for i in range(len(rows)):
+            scores[i] /= total
+    return parts
 
 
 @kernel(**FAST)
 def rank(
-    tallies: Records, rows: Floats, weights: Floats, within_a_day: float, usual: Ints, shares: Floats, top: int
-) -> tuple[Ints, Floats, NDArray[np.uint8]]:
-    """The `top` places with their probabilities and reasons. Routines give the `usual` places their `shares`."""
-    chances, rest = np.zeros(len(rows)), max(1 - shares.sum(), 0.0)
-    _add_softmax(chances, rows, weights[0], rest * within_a_day)
-    _add_softmax(chances, rows, weights[1], rest * (1 - within_a_day))
-    for number, place in enumerate(usual):
-        for i in range(len(tallies)):
-            if tallies[i]["place"] == place:
-                chances[i] += shares[number]
-                break
-    best, likelier = _best(chances[:-1], top), weights[0 if within_a_day > 0.5 else 1]
-    places, probabilities = np.empty(len(best), np.int64), np.empty(len(best))
-    reasons = np.empty(len(best), np.uint8)
+    cases: Cases,
+    number: int,
+    found: Candidates,
+    parts: Floats,
+    weights: Floats,
+    trust: Floats,
+    within_a_day: float,
+    shares: Floats,
+    places: Ints,
+    probabilities: Floats,
+    reasons: NDArray[np.uint8],
+) -> float:
+    """Fills in the last three, best first, and returns the first's probability before `trust` had its say.
+
+    Each routine's share goes evenly to the places of its meetings.
+    """
+    (tallies, rows), labels = found, part(cases.labels, number)
+    chances = _mixed(parts, within_a_day, max(1 - shares.sum(), 0.0))
+    _add_routines(chances, tallies, part(cases.histories, number), labels, shares)
+    best, likelier = _best(chances, len(places)), weights[0 if within_a_day > 0.5 else 1]
+    first = min(max(chances[best[0]], 1e-6), 1 - 1e-6)
+    trusted = logistic(trust[0] + trust[1] * log(first / (1 - first)))
     for position, i in enumerate(best):
-        places[position], probabilities[position] = tallies[i]["place"], chances[i]
-        reasons[position] = _reason(tallies[i], rows, i, likelier)
-    return places, probabilities, reasons
+        places[position], reasons[position] = tallies[i]["place"], _reason(tallies[i], rows, i, likelier)
+        # The others make room for the first, or take what it gives up, and none overtakes it.
+        probabilities[position] = min(chances[i] * (1 - trusted) / (1 - first), trusted) if position else trusted
+    return float(chances[best[0]])
+
+
+@kernel(**FAST)
+def summarise(
+    found: Candidates, parts: Floats, weights: Floats, within_a_day: float, places: Ints, options: NDArray[np.float32]
+) -> None:
+    """Fills in the `places` and `options` of a `Trial`, using up `parts`. A last column is added to each's score."""
+    (tallies, rows), count = found, len(found.tallies)
+    best = _best(_mixed(parts, within_a_day, 1.0), len(places))
+    for position, i in enumerate(best):
+        places[position], parts[0, i], parts[1, i] = tallies[i]["place"], 0, 0
+        _add_row(options[position], rows[i], 1.0)
+    _add_row(options[len(best)], rows[count], 1.0)
+    for number, chances in enumerate(parts):
+        rest, total = np.zeros((1, rows.shape[1])), chances[:count].sum() + 1e-12
+        for i in range(count):
+            _add_row(rest[0], rows[i], chances[i] / total)
+        none = _score(rows, count, weights[number]) - log(chances[count] + 1e-300)
+        _add_row(options[len(best) + 1 + number], rest[0], 1.0)
+        options[len(best) + 1 + number, -1] = none + log(total) - _score(rest, np.int64(0), weights[number])
 
 
 @register_jitable(**FAST)
-def _add_softmax(chances: Floats, rows: Floats, weights: Floats, share: float) -> None:
-    scores, highest, total = np.empty(len(rows)), -np.inf, 0.0
-    for i in range(len(rows)):
-        scores[i] = _score(rows, i, weights)
-        highest = max(highest, scores[i])
-    for i in range(len(rows)):
-        scores[i] = exp(scores[i] - highest)
-        total += scores[i]
-    for i in range(len(rows)):
-        chances[i] += scores[i] * share / total
+def _mixed(parts: Floats, within_a_day: float, scale: float) -> Floats:
+    """Without "none of these"."""
+    chances = np.empty(parts.shape[1] - 1)
+    for i in range(len(chances)):
+        chances[i] = scale * (within_a_day * parts[0, i] + (1 - within_a_day) * parts[1, i])
+    return chances
+
+
+@register_jitable(**FAST)
+def _add_routines(
+    chances: Floats, tallies: Records, history: Records, labels: NDArray[np.int8], shares: Floats
+) -> None:
+    meetings, index = np.zeros(len(shares)), len(history)
+    for label in labels:
+        meetings[label] += label >= 0
+    for label in labels:
+        index -= 1
+        while not history[index]["flags"] & MEETING:
+            index -= 1
+        for i in range(len(tallies) * (label >= 0)):
+            if tallies[i]["place"] == history[index]["place"]:
+                chances[i] += shares[label] / meetings[label]
+                break
+
+
+@register_jitable(**INLINED)
+def _add_row(to: NDArray[np.floating], row: Floats, share: float) -> None:
+    for column in range(np.uint64(len(row))):
+        to[column] += share * row[column]
 
 
 @register_jitable(**INLINED)

@@ -138,9 +138,8 @@ def _add_friends(
     slots: Records,
     rows: Records,
 ) -> None:
-    start = 0
     for friend, tie in enumerate(ties):
-        closeness, end = closenesses[friend], tie["end"]
+        closeness, start, end = closenesses[friend], tie["start"], tie["end"]
         for index in range(end - 1, start - 1, -1):
             if not usable[index]:
                 continue
@@ -161,7 +160,6 @@ def _add_friends(
                 row["friends_soon"] += closeness * weight * _near_aim(age_s, aim, DAY_S)
                 if index > start and records[index - 1]["place"] == here != record["place"]:
                     row["friends_next"] += closeness + 0.05
-        start = end
 
 
 @register_jitable(**INLINED)

@@ -1,22 +1,21 @@
 """Stands in for the model in a replay: asks every model and rule, and notes how each answer turned out."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import tzinfo
 from math import inf, nan
 
 import numpy as np
 
 from whenwhere.common.arrays import Ints, Records
 from whenwhere.forecast.adaptive import AdaptiveModel
-from whenwhere.forecast.history import RECORD
 from whenwhere.forecast.model import Filter, Forecast, Situation, TimeForecast
 from whenwhere.forecast.paper.model import PaperModel
 from whenwhere.forecast.paper.ranking import PaperCandidates, candidates
 from whenwhere.forecast.routines import Routines
 from whenwhere.forecast.weights import Weights
 from whenwhere.offline.evaluation.rules import GapRules, frequent_places
-from whenwhere.predictor.friends import chosen_tails
+from whenwhere.predictor.friends import looked_at
 from whenwhere.settings import ModelSettings
 
 DEPTH = 50
@@ -78,19 +77,21 @@ class Recorder:
     def use(self, weights: Weights) -> None:
         self._adaptive.use(weights)
 
-    def routines(self, history: Records, now: float, zone: tzinfo, here: int) -> Routines:
-        return self._adaptive.routines(history, now, zone, here)
+    def routines(self, history: Records, now: float, offset_s: float, here: int) -> Routines:
+        return self._adaptive.routines(history, now, offset_s, here)
 
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
         return self._adaptive.remaining(state, at, now)
 
-    def revise(self, state: Filter, situation: Situation, met_at: float) -> Forecast:
-        return self._adaptive.revise(state, self._as_adaptive_sees(situation), met_at)
+    def forecast(self, states: Sequence[Filter], situations: Sequence[Situation]) -> list[Forecast]:
+        forecasts = self._adaptive.forecast(states, list(map(self._as_adaptive_sees, situations)))
+        for situation, forecast in zip(situations, forecasts, strict=True):
+            if not situation.is_revision:
+                self._note(situation, forecast.without(situation.hidden(forecast.places.tolist())))
+        return forecasts
 
-    def forecast(self, state: Filter, situation: Situation) -> Forecast:
+    def _note(self, situation: Situation, adaptive: Forecast) -> None:
         person = self._people[situation.user_id]
-        adaptive = self._adaptive.forecast(state, self._as_adaptive_sees(situation))
-        adaptive = adaptive.without(situation.hidden(adaptive.places))
         times = {"adaptive": adaptive.when, "paper": self._paper.forecast_time(person.paper_state, situation)}
         gaps_h = {name: (when.time - situation.at) / 3600 for name, when in times.items()}
         trial = Scored(
@@ -112,19 +113,10 @@ class Recorder:
         counts = person.companion_counts
         trial.companions[COMPANION_RULE] = max(reversed(counts), key=counts.__getitem__, default=None)
         self.trials.append(trial)
-        return adaptive
 
     def _as_adaptive_sees(self, situation: Situation) -> Situation:
-        start, logs = -self._adaptive.friend_records * RECORD.itemsize, situation.friends
-
-        def tails(friends: list[str]) -> dict[str, bytearray]:
-            return {friend: bytearray(logs[friend][start:]) for friend in friends}
-
-        count = self._adaptive.friends_read
-        return replace(
-            situation,
-            friends=chosen_tails(list(logs), situation.companions, count, tails, situation.place, situation.at),
-        )
+        read = looked_at(situation.friends.ids, situation.companions, self._adaptive.friends_read)
+        return replace(situation, friends=situation.friends.only(read))
 
     def _rankings(self, situation: Situation, adaptive: Forecast, paper: TimeForecast) -> dict[str | float, Ints]:
         discreet, found = (candidates(situation, paper.time, self._settings, choice) for choice in (True, False))
@@ -132,7 +124,9 @@ class Recorder:
         ways: dict[str | float, tuple[PaperCandidates, float]] = {"paper": (discreet, xi), OPEN_PAPER: (found, xi)}
         ways.update((other, (found, other)) for other in XIS)
         rankings = {name: among.places[among.ranked(weight)[:depth]] for name, (among, weight) in ways.items()}
-        rankings["paper"] = np.setdiff1d(rankings["paper"], situation.hidden(rankings["paper"]), assume_unique=True)
+        rankings["paper"] = np.setdiff1d(
+            rankings["paper"], situation.hidden(rankings["paper"].tolist()), assume_unique=True
+        )
         rules = frequent_places(situation.history, self._people[situation.user_id].meeting_places)
         rankings.update((name, places) for name, places in rules.items())
         top, listed = self._settings.top_places, ("paper", *rules)

@@ -3,10 +3,8 @@
 import asyncio
 import random
 import time
-from collections import defaultdict
 from collections.abc import Mapping
 from itertools import chain, repeat
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -46,7 +44,9 @@ class PredictorStage(Agent):
         self._prior = weights = load_weights(settings.weights)
         self._places = context.places.reading(self.read_intake)
         self._predictor = Predictor(settings, self._places, weights, make_model(settings, weights))
-        self._writer = PeopleWriter(self.store, settings.idle_days, self._predictor.predictability(np.zeros(1, RECORD)))
+        self._writer = PeopleWriter(
+            self.store, settings.idle_days, *self._predictor.predictabilities([np.zeros(1, RECORD)])
+        )
         self._logs: Mapping[str, bytearray] = {}
         self._began_ms: list[int] = []
         self._in_doubt: set[str] = set()
@@ -93,16 +93,13 @@ class PredictorStage(Agent):
         moving = self._predictor.load(events, moment, people, lookups)
         with self.context.computing:
             predicted = self._predictor.apply(events, moment, people, lookups, moving)
-            for user, counts in predicted.counts.items():
-                checkpoint[shard_of(user)].counts.update(counts)
-            writes = defaultdict[int, Any](lambda: defaultdict(dict))
-            for (user, table), values in predicted.notebook.writes.items():
-                writes[shard_of(user)][table] |= values
+            for shard, counts in predicted.counts.items():
+                checkpoint[shard].counts.update(counts)
             copies = self._write(people, stored, sent := predicted.messages, checkpoint)
             for shard, key in spent.items():
                 checkpoint[shard].command("DEL", key)
-            for shard, own in writes.items():
-                checkpoint[shard].write(own)
+            for (shard, table), values in predicted.notebook.writes.items():
+                checkpoint[shard].write({table: values})
         self._places.venues.flush()
         self._applied_at = time.monotonic()
         self._began_ms = [batch.label.began_ms for batch in batches] if sent else []
@@ -146,7 +143,7 @@ class PredictorStage(Agent):
         copies = self._write(people, stored, [], checkpoint)
         for user in others - people.whole:
             history = people.peek(user)
-            measured = self._predictor.predictability(history) if len(history) else None
+            measured = self._predictor.predictabilities([history])[0] if len(history) else None
             copy = measured and self._writer.copy(user, measured, stored.read.get(user), None, renews=False)
             copies.append(copy or self._writer.deletion(user))
         for table, users in (STALE_TABLE, lost), (DOUBTED_TABLE, doubted):
