@@ -70,7 +70,7 @@ def test_scores_mix_the_hour_of_the_week_with_friends_recent_places():
     at = MONDAY_S + 27 * DAY_S
     a, b, c, d, e = (place_key(5.6, -0.2, tag) for tag in range(5))  # Accra keeps UTC.
     mondays = b"".join(meeting(place, MONDAY_S + week * 7 * DAY_S) for week, place in enumerate([a, a, b, a]))
-    friends = {"x": visit(b, at - 7 * DAY_S), "y": visit(d, at, PUBLIC) * 2 + visit(e, at + 1, PUBLIC)}
+    friends = {"x": visit(b, at - 7 * DAY_S - 1), "y": visit(d, at - 1, PUBLIC) * 2 + visit(e, at + 1, PUBLIC)}
     friends["y"] = ERRANDS + friends["y"]
     forecast = forecast_one(MODEL, {}, situation(mondays + meeting(c, at), at, friends=friends))
     assert forecast.places.tolist() == [a, b, d, c]
