@@ -32,6 +32,6 @@ def command(
     loaded = load(checkins, friends, dialect, settings.future_s)
     recording = record(settings, loaded.check_ins, loaded.friendships)
     since_s = since.timestamp() if since else None
-    metrics = all_metrics(recording, loaded.friendships, since_s)
+    metrics = all_metrics(recording, loaded.friendships, since_s, two_processes=True)
     made_from = origin({"Check-ins": checkins, "Friendships": friends}, settings, since=since and since.isoformat())
     deliver(out, evaluation_report(recording, metrics), made_from, metrics, figures(metrics))

@@ -30,9 +30,8 @@ def deliver(out: Path, report: "Report", made_from: Mapping[str, str], metrics: 
     from whenwhere.offline.reports.page import write_report
 
     page = write_report(out, report, made_from, metrics)
-    for paragraph in (report.summary, *report.answers):
-        click.echo(click.wrap_text(str(paragraph), 100, subsequent_indent="  "))
-    click.echo("\n".join(["", *figures, f"Wrote {page} and {out / 'metrics.json'}"]))
+    click.echo("\n\n".join([report.summary, *map(str, report.answers), "\n".join(figures)]))
+    click.echo(f"Wrote {page} and {out / 'metrics.json'}")
 
 
 def _changed(settings: Settings) -> Iterator[str]:

@@ -14,7 +14,7 @@ from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.messages.outputs import HORIZONS_S, Meeting, Prediction, iso
 from whenwhere.offline.evaluation.claims import claims
 from whenwhere.offline.evaluation.paper_places import place_experiments
-from whenwhere.offline.evaluation.paper_time import time_experiments
+from whenwhere.offline.evaluation.paper_time import time_experiments_begun
 from whenwhere.offline.evaluation.recorder import Recorder, Scored
 from whenwhere.offline.evaluation.scores import calibrations, leads, scores, scores_by_history, skills
 from whenwhere.offline.evaluation.windows import revision_scores, window_scores
@@ -60,14 +60,20 @@ def record(settings: EngineSettings, check_ins: Sequence[CheckIn], friendships: 
     )
 
 
-def all_metrics(recording: Recording, friendships: list[Friendship], since_s: float | None = None) -> dict[str, Any]:
+def all_metrics(
+    recording: Recording, friendships: list[Friendship], since_s: float | None = None, two_processes: bool = False
+) -> dict[str, Any]:
     metrics, replay = comparison(recording, since_s), Replay(recording.settings)
     replay.befriend(friendships)
     since_s, check_ins = datetime.fromisoformat(metrics["since"]).timestamp(), recording.check_ins
+    series = _scored_by_person(recording)
+    with time_experiments_begun([[trial.gap_h for trial in own] for own in series], two_processes) as fitted:
+        windows = window_scores(replay, check_ins, recording.diary, since_s)
+        places, time = place_experiments(series), fitted()
     return metrics | {
-        "windows": window_scores(replay, check_ins, recording.diary, since_s),
+        "windows": windows,
         "revisions": revision_scores(recording.revisions, recording.diary, len(recording.trials), check_ins[-1].time),
-        "paper": paper_experiments(recording),
+        "paper": {"claims": claims(time, places), "time": time, "places": places},
     }
 
 
@@ -138,14 +144,12 @@ def comparison(recording: Recording, since_s: float | None = None) -> dict[str, 
     }
 
 
-def paper_experiments(recording: Recording) -> dict[str, Any]:
+def _scored_by_person(recording: Recording) -> list[list[Scored]]:
     series: defaultdict[str, list[Scored]] = defaultdict(list)
     for trial in recording.trials:
         if trial.next:
             series[trial.user_id].append(trial)
-    time = time_experiments([[trial.gap_h for trial in trials] for trials in series.values()])
-    places = place_experiments(list(series.values()))
-    return {"claims": claims(time, places), "time": time, "places": places}
+    return list(series.values())
 
 
 def _provenance(weights: Weights, since_s: float, end_s: float) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-RESAMPLES = 1000
+RESAMPLES, _AT_ONCE = 1000, 50
 MIN_PEOPLE = 5
 """Resampling fewer people says nothing about the next one."""
 CALIBRATION_BINS = 10
@@ -35,8 +35,8 @@ def mean_over_people(values: ArrayLike, people: Sequence[object] | None = None) 
     if len(numbers) < MIN_PEOPLE:
         return Estimate(float(values.mean()))
     sums, counts, rng = np.bincount(index, values), np.bincount(index), np.random.default_rng(0)
-    draws = (rng.integers(len(sums), size=len(sums)) for _ in range(RESAMPLES))
-    low, high = np.quantile([sums[draw].sum() / counts[draw].sum() for draw in draws], [0.025, 0.975])
+    draws = (rng.integers(len(sums), size=(_AT_ONCE, len(sums))) for _ in range(RESAMPLES // _AT_ONCE))
+    low, high = np.quantile([sums[draw].sum(axis=1) / counts[draw].sum(axis=1) for draw in draws], [0.025, 0.975])
     # Rounding keeps differences that cancel at exactly zero, which verdicts depend on.
     return Estimate(*(np.round([values.mean(), low, high], 9) + 0.0).tolist())
 

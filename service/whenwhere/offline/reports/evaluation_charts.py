@@ -115,6 +115,10 @@ def maps(recording: Recording) -> Chart:
 def _map(axes: Axes, title: str, check_ins: Floats, meetings: Floats) -> None:
     axes.scatter(check_ins[:, 0], check_ins[:, 1], s=2, color=GREY, alpha=0.4, linewidths=0, rasterized=True)
     axes.scatter(meetings[:, 0], meetings[:, 1], s=9, color=RED, alpha=0.6, linewidths=0, rasterized=True)
+    # One spot, or one street, would otherwise make a map with no height or no width.
+    box = axes.dataLim
+    middle, least = box.get_points().mean(axis=0), max(box.width / 6, box.height / 6, CITY_DEGREES / 10)
+    axes.update_datalim([middle - least, middle + least])
     axes.set(title=title, xlabel="longitude", ylabel="latitude")
     axes.ticklabel_format(useOffset=False)
     axes.locator_params(nbins=4)
