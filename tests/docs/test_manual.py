@@ -18,7 +18,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def code_of(page):
     """Its fenced and its indented blocks."""
-    return "\n".join(re.findall(r"(?s:```.*?```)|^ {4}.*", page.read_text(), re.MULTILINE))
+    return "\n".join(re.findall(r"(?s:```.*?```)|^ {4}.*", page.read_text(), re.MULTILINE)).replace("\\\n", "")
 
 
 def test_every_link_and_picture_is_there_and_the_readme_lists_every_page():
@@ -26,6 +26,14 @@ def test_every_link_and_picture_is_there_and_the_readme_lists_every_page():
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
     assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
+
+
+def test_every_link_to_a_heading_finds_it():
+    for page in PAGES:
+        for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text()):
+            headings = re.findall(r"^#+ (.*)", (page.parent / target if target else page).read_text(), re.MULTILINE)
+            anchors = {re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings}
+            assert heading in anchors, f"{page.name} links to {target}#{heading}"
 
 
 def test_every_command_shown_exists_with_its_flags():

@@ -80,10 +80,12 @@ def _question(question: str, found: dict[str, Contest]) -> Answer:
     main, rest = found[first], {measure: found[measure] for measure in others if measure in found}
     by_model, by_rule = (plain_figure(first, value) for value in (main.by_model, main.by_rule))
     text = sentence.format(by_model=by_model, by_rule=by_rule, rule=f"the simple rule ({RULES[main.rule]})")
+    if is_mixed := main.verdict != WORSE and bool(_having(WORSE, rest)):
+        text += f" That is {main.verdict.text}."
     for verdict, words in ((WORSE, "worse than the rule"), (BETTER, "better"), (CLOSE, "not clearly better")):
         if verdict != main.verdict and (names := [MEASURES[name].plainly for name in _having(verdict, rest)]):
             text += f" It is {words} at {listed(names)}."
-    return Answer(question, _PARTLY_WORSE if main.verdict != WORSE and _having(WORSE, rest) else main.verdict, text)
+    return Answer(question, _PARTLY_WORSE if is_mixed else main.verdict, text)
 
 
 def _all_checks(metrics: dict[str, Any]) -> dict[str, Check]:

@@ -21,7 +21,7 @@ MIN_BINS = 12
 ENOUGH_BINS = 30
 """With fewer, the curve rests on a narrow range of entropy, or on a few people in each part of it."""
 PAPER_DAYS = 150
-_FEWER_DAYS = (120, 90, 60, 30, 14, 7, 1)
+_FILTERS = (PAPER_DAYS, 120, 90, 60, 30, 14, 7, 1)
 
 
 class Study(NamedTuple):
@@ -33,12 +33,10 @@ class Study(NamedTuple):
 
 
 def default_days(everyone: list[Subject]) -> int:
-    """The paper's filter if it gives a curve; else the strictest that fills enough bins, or nearly all that can be."""
-    filled = {days: len(bin_people(_active(everyone, days))) for days in (PAPER_DAYS, *_FEWER_DAYS)}
-    if filled[PAPER_DAYS] >= MIN_BINS:
-        return PAPER_DAYS
+    """The strictest filter, up to the paper's, that fills enough bins, or else nearly all that can be filled."""
+    filled = {days: len(bin_people(_active(everyone, days))) for days in _FILTERS}
     wanted = ENOUGH_BINS if filled[1] >= ENOUGH_BINS else max(MIN_BINS, 0.8 * filled[1])
-    return next((days for days in _FEWER_DAYS if filled[days] >= wanted), 1)
+    return next((days for days in _FILTERS if filled[days] >= wanted), 1)
 
 
 def study(everyone: list[Subject], min_active_days: int) -> Study:
