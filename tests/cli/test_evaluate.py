@@ -48,7 +48,9 @@ def test_where_it_loses_it_says_so_and_what_to_do(tmp_path):
         main, ["fit", *write_files(tmp_path, clockwork, 12, 25), "--until", until, "--out", weights]
     )
     assert fitted.exit_code == 0, fitted.output
-    assert FAIR in page_of(tmp_path, clockwork, 12, 25, "--weights", weights, "--since", since)
+    again = page_of(tmp_path, clockwork, 12, 25, "--weights", weights, "--since", since)
+    assert FAIR in again
+    assert "whenwhere fit" not in again
 
 
 @pytest.mark.parametrize(("pairs", "days"), [(1, 1), (3, 6), (1, 120), (12, 3)])

@@ -1,6 +1,8 @@
+import numpy as np
+
 from whenwhere.offline.evaluation.measures import Estimate
 from whenwhere.offline.reports.charts import BLUE, chart
-from whenwhere.offline.reports.evaluation_charts import error_bars
+from whenwhere.offline.reports.evaluation_charts import _map, error_bars
 
 
 def test_a_value_with_no_interval_is_hollow_apart_and_on_the_tallest_bar():
@@ -10,3 +12,11 @@ def test_a_value_with_no_interval_is_hollow_apart_and_on_the_tallest_bar():
     assert str(joined.get_ydata().tolist()) == "[1.0, 2.0, nan]"
     assert (apart.get_xydata().tolist(), apart.get_markerfacecolor()) == ([[2, 1.5]], "white")
     assert bar.get_window_extent().height == drawn.axes[0].get_window_extent().height
+
+
+def test_the_map_of_one_street_is_not_flat():
+    street = np.array([[-97.0, 30.0], [-97.0, 30.02]])
+    with chart("") as drawn:
+        _map(drawn.axes[0], "", street, street)
+    box = drawn.axes[0].get_position()
+    assert min(box.width, box.height) > 0.25

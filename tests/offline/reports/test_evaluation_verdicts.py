@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.diaries import check_ins_of, friendships_of, lunch_and_dinner
 from whenwhere.offline.evaluation.evaluate import all_metrics, record
-from whenwhere.offline.evaluation.measures import Estimate, calibration
+from whenwhere.offline.evaluation.measures import Calibration, CalibrationBin, Estimate, calibration
 from whenwhere.offline.reports.evaluation_answers import answers
 from whenwhere.offline.reports.evaluation_verdicts import HOLDS, OFF, TOO_FEW, check_calibration
 from whenwhere.settings import EngineSettings
@@ -31,6 +31,11 @@ def test_true_probabilities_are_seldom_called_off(count):
 def test_only_enough_forecasts_earn_trust():
     assert verdicts(100) == {TOO_FEW: 100}
     assert verdicts(5000)[HOLDS] >= 95
+
+
+def test_one_group_far_out_is_not_trusted_even_if_it_may_be_chance():
+    bins = [CalibrationBin(0.01, 0.01)] * 9 + [CalibrationBin(0.39, 0.28)]
+    assert check_calibration(Calibration(1600, 0.011, bins)) == (TOO_FEW, 0.39, 0.28)
 
 
 def test_false_probabilities_are_found_also_where_most_are_right():

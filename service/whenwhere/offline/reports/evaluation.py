@@ -89,15 +89,20 @@ def _against_rules(metrics: dict[str, Any]) -> list[Block]:
     ]
 
 
+def _groups(metrics: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    everyone = metrics["scores"] | {"calibration": metrics["calibration"]}
+    return {"everyone": everyone} | {f"{name} meetings so far": own for name, own in metrics["by_history"].items()}
+
+
 def _by_history(metrics: dict[str, Any], measure: str) -> PageTable:
-    groups = {"All": metrics["scores"]} | metrics["by_history"]
+    groups = _groups(metrics)
     rows = [
         [name, *(with_interval(group[measure][name]) for group in groups.values())]
         for name in metrics["scores"][measure]
     ]
     rows += [[count, *(f"{group[count]:,}" for group in groups.values())] for count in ("forecasts", "people")]
     caption = f"{MEASURES[measure].label}: every model and rule, by meetings so far"
-    return PageTable(["Meetings so far", *groups], rows, caption, marked=[0], folded=True)
+    return PageTable(["", *groups], rows, caption, marked=[0], folded=True)
 
 
 def _when(metrics: dict[str, Any]) -> list[Block]:
@@ -124,7 +129,7 @@ def _where(metrics: dict[str, Any]) -> list[Block]:
 
 
 def _probabilities(metrics: dict[str, Any]) -> list[Block]:
-    groups = {"All": metrics["scores"] | {"calibration": metrics["calibration"]}} | metrics["by_history"]
+    groups = _groups(metrics)
     checked = [checks(group["calibration"], group) for group in groups.values()]
     rows: list[list[str | Verdict]] = [
         [name.capitalize(), *(own[name].verdict for own in checked)] for name in checked[0]
@@ -137,7 +142,7 @@ def _probabilities(metrics: dict[str, Any]) -> list[Block]:
         f"{2 * points:.0f} in one group, cannot, unless there is so little data that it may be chance.",
         "A chance of meeting within some time is judged once that time has passed, and a person who never met again "
         "then counts as a miss. The probabilities of companions are not checked.",
-        PageTable(["Meetings so far", *groups], rows, text_columns=len(groups) + 1),
+        PageTable(["", *groups], rows, text_columns=len(groups) + 1),
         charts.calibration(metrics["calibration"], metrics["scores"]),
     ]
 
@@ -145,19 +150,16 @@ def _probabilities(metrics: dict[str, Any]) -> list[Block]:
 def _windows(metrics: dict[str, Any]) -> list[Block]:
     windows, revisions = metrics["windows"], metrics["revisions"]
     counts, came_true = revisions["counts"], revisions["due_came_true"]
+    followed = f" The share of those last that came true within four hours was {with_interval(came_true, '.0%')}."
     return [
-        f"The service can be asked about any window of time. Three hours before each of "
+        "The service can be asked about any window of time. Three hours before each of "
         f"{counted(windows['meetings'], 'meeting')}, it was asked where that pair would be if they met in the hour "
         "around it. At random moments it was asked for the chance of a meeting in windows of an hour to a week, up to "
         "four days ahead.",
         charts.calibration(windows["calibration"], metrics["scores"]),
         f"Over the whole period, a forecast was revised {counted(counts['friends'], 'time')} for a lost friend, "
         f"{counts['moved']:,} because its person had travelled, and {counts['due']:,} because a routine was due."
-        + (
-            ""
-            if isnan(came_true.value)
-            else f" A meeting followed within four hours of {with_interval(came_true, '.0%')} of the last."
-        ),
+        + ("" if isnan(came_true.value) else followed),
     ]
 
 

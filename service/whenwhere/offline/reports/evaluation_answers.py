@@ -44,7 +44,7 @@ _QUESTIONS = {
 }
 _PARTLY_WORSE, _PARTLY_OFF = Verdict("partly worse than the rule", "bad"), Verdict("not all can be trusted", "bad")
 _OFF_FOR_SOME, _PARTLY_CHECKED = Verdict("not for everyone", "bad"), Verdict("only partly checked", "unsure")
-_ASKED = " when asked about a window of time"
+_ASKED = " (asked about a window of time)"
 
 
 def answers(metrics: dict[str, Any]) -> list[Answer]:
@@ -104,11 +104,11 @@ def _probabilities(checked: dict[str, Check], off_for_some: bool) -> Answer:
         for name in off
     ]
     if unsure:
-        sentences.append(f"There is too little data to check {listed(unsure)}.")
+        sentences.append(f"There is too little data to be sure of {listed(unsure)}.")
     if held:
         which = "the other probabilities" if sentences else "the probabilities"
         sentences.append(
-            f"Over everyone, {which} of time and place are within {100 * TOLERANCE:.0f} points of what happened."
+            f"On average, {which} of time and place are within {100 * TOLERANCE:.0f} points of what happened."
         )
     if off:
         verdict = _PARTLY_OFF if held else OFF
@@ -147,7 +147,8 @@ def _advice(metrics: dict[str, Any], found: dict[str, Contest], trust: Verdict |
     if metrics["model"] != "adaptive":
         steps.append("Evaluate the default model too, by leaving out `--model paper`.")
     elif lost or is_off:
-        steps.append(f"Weights fitted to your own data may do better: {_fair_test(metrics)}.")
+        if metrics["weights"]["fitted_until"] != _since_flag(metrics):
+            steps.append(f"Weights fitted to your own data may do better: {_fair_test(metrics)}.")
     elif trust != HOLDS or _having(TOO_FEW, found):
         steps.append("Nothing is shown to be wrong; evaluate again when you have more data.")
     return Answer("What to do", None, " ".join(steps) or "Use the forecasts as they are.")
@@ -171,14 +172,18 @@ def _fairness(metrics: dict[str, Any]) -> list[Answer]:
         )
     else:
         text = (
-            f"Not if the model's starting weights were fitted to these people: their data runs to "
+            "Not if the model's starting weights were fitted to these people: their data runs to "
             f"{weights['fitted_until'][:10]}, past the start of what is scored. For any other people it is. A weights "
             "file does not say whose data it was."
         )
     return [Answer(question, None, text)]
 
 
+def _since_flag(metrics: dict[str, Any]) -> str:
+    """The flags take whole seconds."""
+    return f"{metrics['since'][:19]}Z"
+
+
 def _fair_test(metrics: dict[str, Any]) -> str:
-    # The flags take whole seconds.
-    since = metrics["since"][:19] + "Z"
+    since = _since_flag(metrics)
     return f"run `whenwhere fit` with `--until {since}`, and evaluate again with `--weights FILE` and `--since {since}`"

@@ -22,12 +22,12 @@ CLOSE, TOO_FEW = Verdict("too close to tell", "unsure"), Verdict("too little dat
 HOLDS, OFF = Verdict("can be trusted", "good"), Verdict("cannot be trusted", "bad")
 
 SPANS = {"within_1h": "within an hour", "within_24h": "within a day", "within_7d": "within a week"}
-PROBABILITIES = {name: f"the chance of a meeting {span}" for name, span in SPANS.items()} | {
+_PROBABILITIES = {name: f"the chance of a meeting {span}" for name, span in SPANS.items()} | {
     "first_place": "the first place's probability",
     "anyone": "the chance of meeting anyone",
     "one_friend": "the chance of meeting one friend",
 }
-RANGE = "the 80% range of times"
+_RANGE = "the 80% range of times"
 
 
 class Contest(NamedTuple):
@@ -77,9 +77,9 @@ def contests(metrics: dict[str, Any]) -> dict[str, Contest]:
 
 def checks(calibrations: dict[str, Calibration], scores: dict[str, Any], with_range: bool = True) -> dict[str, Check]:
     """By what they are called. `scores` are those of the same people."""
-    found = {PROBABILITIES[name]: check_calibration(one) for name, one in calibrations.items()}
+    found = {_PROBABILITIES[name]: check_calibration(one) for name, one in calibrations.items()}
     if with_range:
-        found[RANGE] = _check_range(scores["interval_coverage"])
+        found[_RANGE] = _check_range(scores["interval_coverage"])
     return {name: one._replace(verdict=TOO_FEW) if is_thin(scores) else one for name, one in found.items()}
 
 
@@ -94,7 +94,8 @@ def check_calibration(found: Calibration) -> Check:
     # Each miss by chance is half-normal; this is the mean of their average, and two deviations.
     by_chance = sqrt(2 / pi) * noise.mean() + 2 * sqrt(1 - 2 / pi) * np.linalg.norm(noise) / len(noise)
     is_off = found.error > max(TOLERANCE, by_chance) or (misses > np.maximum(2 * TOLERANCE, 3 * noise)).any()
-    return Check(OFF if is_off else HOLDS if found.error <= TOLERANCE else TOO_FEW, *found.bins[misses.argmax()])
+    is_near = found.error <= TOLERANCE and misses.max() <= 2 * TOLERANCE
+    return Check(OFF if is_off else HOLDS if is_near else TOO_FEW, *found.bins[misses.argmax()])
 
 
 def _check_range(held: Estimate) -> Check:
