@@ -101,14 +101,15 @@ def test_files_are_played_whole_with_the_settings_given(tmp_path):
     assert f"So far {len(check_ins):,} check-ins" in shown
 
 
-def test_the_token_guards_personal_data():
-    with demo(environment={"WHENWHERE_WEB_TOKEN": "a secret"}) as process:
+def test_the_token_guards_personal_data_and_the_tile_servers_address():
+    tiles = "http://127.0.0.1:1/{z}/{x}/{y}.png"
+    with demo("--tile-url", tiles, environment={"WHENWHERE_WEB_TOKEN": "a secret"}) as process:
         shown = read_until(process, "Live page")
-        url = re.search(r"http://\S+", shown)[0] + "api/meetings.geojson"
+        url = re.search(r"http://\S+", shown)[0] + "backdrop.json"
         with pytest.raises(HTTPError, match="401"):
             urlopen(url)
         with urlopen(Request(url, headers={"Authorization": "Bearer a secret"})) as response:
-            assert response.status == 200
+            assert json.load(response)["tile_url"] == tiles
         process.terminate()
         assert "a secret" not in shown + process.stdout.read()
 

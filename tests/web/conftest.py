@@ -1,6 +1,8 @@
 import json
+import shutil
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support import town
 from tests.support.service import Service
@@ -29,3 +31,25 @@ def worker(service):
 def serve(service):
     """Starts another server over the same state."""
     return lambda **settings: web_server(service.settings | settings)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    assert shutil.which("chromium"), "these tests need chromium on the PATH"
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test on a script error, or on anything that the page's own security policy had to block."""
+    # In a zone that no test's data is in, so that a time on the viewer's clock would show.
+    options = {"reduced_motion": "reduce", "has_touch": True, "timezone_id": "Australia/Adelaide"}
+    page, errors = browser.new_page(viewport={"width": 1200, "height": 800}, **options), []
+    page.set_default_timeout(30_000)
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+    yield page
+    page.close()
+    assert not errors

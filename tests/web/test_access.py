@@ -10,18 +10,23 @@ from tests.support import town
 from tests.support.web import web_server
 from whenwhere.errors import UserError
 from whenwhere.web import endpoints
+from whenwhere.web.atlas import ATLAS
 from whenwhere.web.endpoints import ENDPOINTS
 
-GUARDED = [*(endpoint.path for endpoint in ENDPOINTS), "/backdrop.json"]
+GUARDED = [endpoint.path for endpoint in (*ENDPOINTS, *ATLAS)]
 OPEN = "/healthz", "/readyz", "/metrics", "/", "/api/openapi.json"
+QUERIES = {
+    "/api/forecast": {"user_id": "ann", "from": town.END, "to": town.END + 60},
+    "/towns.json": {"south": 0, "west": 0, "north": 1, "east": 1},
+    "/surroundings.json": {"positions": "[[1,2]]"},
+}
 TOKEN = "sesame"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
 
 def statuses(server, paths, headers=None):
     def query(path):
-        window = {"from": town.END, "to": town.END + 60} if "forecast" in path else {}
-        return {"user_id": "ann"} | window if window or "person" in path else {}
+        return QUERIES.get(path, {"user_id": "ann"} if "person" in path else {})
 
     return {server.ask(path, headers, **query(path)).status for path in paths}
 

@@ -17,9 +17,10 @@ from msgspec.structs import astuple, replace
 
 from tests.support import town
 from tests.support.servers import free_port
-from tests.support.service import COMMAND, Service
+from tests.support.service import COMMAND, Service, wait_until
 from tests.support.web import web_server
 from whenwhere import Engine
+from whenwhere.messages.inputs import CheckIn
 from whenwhere.messages.outputs import iso
 from whenwhere.web import endpoints
 
@@ -96,6 +97,63 @@ def test_open_meetings_list_their_members_until_they_close(worker):
     assert worker.get("/api/meetings.geojson")["features"] == []
 
 
+def test_recent_meetings_are_the_topics_each_once_and_newest_first(service, worker):
+    ended = [message for message in service.messages("meetings") if message["status"] == "ended"]
+    [latest, *earlier] = properties(worker.get("/api/meetings/recent.geojson"))
+    assert (latest["end"], [member["user_id"] for member in latest["members"]]) == (None, town.ODD_IDS)
+    ended.sort(key=lambda message: message["start"], reverse=True)
+    assert earlier == [{name: message[name] for name in latest} for message in ended]
+
+
+def test_recent_meetings_keep_to_the_end_of_a_growing_topic(kafka, redis_server, tmp_path, monkeypatch):
+    def message(number, status="started"):
+        place = {"lat": 1, "lon": 2, "place_id": "p", "name": None, "category": None}
+        times = {"start": iso(town.END + number), "end": None}
+        return {"meeting_id": str(number), "status": status, **times, **place, "members": []}
+
+    def listed():
+        return [meeting["meeting_id"] for meeting in properties(server.get("/api/meetings/recent.geojson"))]
+
+    monkeypatch.setattr(endpoints, "MESSAGES_READ", 4)
+    with Service(kafka.address, redis_server.url, tmp_path) as idle, web_server(idle.settings) as server:
+        assert listed() == []
+        idle.create_topics(meetings=1)
+        idle.produce("meetings", [message(number) for number in range(6)])
+        wait_until(lambda: listed() == ["5", "4", "3", "2"], "the last four")
+        idle.produce("meetings", [message(0, "joined"), {"other": 1}, message(6)])
+        wait_until(lambda: listed() == ["6", "5"], "those that are whole")
+
+
+def test_a_daily_lunch_is_a_routine_at_its_local_time(worker):
+    [routine] = worker.get("/api/person/routines", user_id="ann", now="stream")["routines"]
+    assert (len(routine["days"]), routine["every_weeks"], routine["local_time"]) == (7, 1, "13:06")
+    assert (routine["name"], routine["next"]) == ("Paris", iso(town.at(town.DAYS + 1, 13.1)))
+    assert routine["probability"] > 0.7
+    assert worker.get("/api/person/routines", user_id="ann")["routines"] == []
+
+
+def test_weekly_and_fortnightly_routines_fall_on_their_local_days(kafka, redis_server, tmp_path):
+    # Friday's began before midnight and have moved past it, but for the last.
+    fridays = [(town.at(4 + 7 * week, 23.9 if week == 9 else 24.5), town.PARK) for week in range(10)]
+    tuesdays = [(town.at(1 + 14 * turn, 19), town.CAFE) for turn in range(5)]
+    with Service(kafka.address, redis_server.url, tmp_path, partitions=1) as service:
+        rows = [CheckIn(time, user, *at) for time, at in sorted(fridays + tuesdays) for user in ("ann", "bob")]
+        service.pour(rows, [("ann", "bob")])
+        service.start_worker().wait_ready()
+        service.wait_done()
+        with web_server(service.settings) as server:
+            found = server.get("/api/person/routines", user_id="ann", now=town.at(69, 12))["routines"]
+    assert {(*one["days"], one["every_weeks"], one["local_time"][:2]) for one in found} == {
+        ("Sat", 1, "00"),
+        ("Tue", 2, "19"),
+    }
+
+
+def test_friends_are_listed(worker):
+    assert worker.get("/api/person/friends", user_id="007")["friends"] == ["50%+&=#?", "7"]
+    assert worker.get("/api/person/friends", user_id="loner")["friends"] == []
+
+
 def test_latest_check_ins_are_those_of_the_people_who_are_out(worker):
     expected = {one.user_id: iso(one.time) for one in town.check_ins() if one.time > town.END - 3600}
     assert {row["user_id"]: row["time"] for row in properties(worker.get("/api/check-ins.geojson"))} == expected
@@ -120,7 +178,7 @@ def test_status_counts_unread_messages_as_lag(kafka, redis_server, tmp_path):
 def test_every_answer_fits_the_valid_description(worker):
     description = worker.get("/api/openapi.json")
     openapi_spec_validator.validate(description)
-    assert len(description["paths"]) == 7
+    assert len(description["paths"]) == 10
     for path, item in description["paths"].items():
         names = {parameter["name"] for parameter in item["get"]["parameters"]}
         for user in "ann", "loner", "nobody", "":
@@ -143,6 +201,11 @@ def test_every_answer_fits_the_valid_description(worker):
         ("/api/person", {"user_id": "an*"}, 404, "Nothing is stored"),
         ("/api/person/whereabouts", {"user_id": "nobody"}, 404, "Nothing is stored"),
         ("/api/person/places.geojson", {"user_id": "nobody"}, 404, "Nothing is stored"),
+        ("/api/person/routines", {"user_id": "nobody"}, 404, "Nothing is stored"),
+        ("/api/person/friends", {"user_id": "nobody"}, 404, "Nothing is stored"),
+        ("/surroundings.json", {"positions": "[[91,0]]"}, 400, "90"),
+        ("/surroundings.json", {"positions": "[[NaN,0]]"}, 400, "positions"),
+        ("/towns.json", {"south": 0}, 400, "west"),
         ("/api/meetings.geojson", {"limit": 5001}, 400, "limit"),
         ("/api/meetings.geojson", {"cursor": "next"}, 400, "cursor"),
         ("/api/people", {}, 404, "openapi.json"),

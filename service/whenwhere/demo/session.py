@@ -66,7 +66,7 @@ class Session:
         click.echo("The worker is starting; the first time, it also compiles its models.")
         own = {"kafka": kafka, "redis": url, "web_port": self._web_port, "settle_s": 0.3, "redis_never_evicts": True}
         worker = await stack.enter_async_context(
-            child_worker(self._settings.for_worker() | own, self._settings.web_token)
+            child_worker(self._settings.for_worker() | own, self._settings.secrets_for_worker())
         )
         self._spawn(worker.watch())
         store = Store(servers)

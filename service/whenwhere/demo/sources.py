@@ -26,7 +26,7 @@ class Script(NamedTuple):
 
 def simulated_city(now: float) -> Script:
     """It starts a year back, so that it can outrun the clock for hours before it reaches the present."""
-    world = World(_PEOPLE, sociability=6)
+    world = World(_PEOPLE, sociability=6, venue_names=True)
     return Script(
         f"a simulated city of {_PEOPLE} people",
         chain.from_iterable(world.friendships()),

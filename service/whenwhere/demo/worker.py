@@ -10,7 +10,6 @@ from subprocess import DEVNULL, PIPE
 from typing import Any, NoReturn
 
 import click
-from pydantic import SecretStr
 
 from whenwhere.errors import UserError
 
@@ -31,7 +30,7 @@ class ChildWorker:
 
 
 @asynccontextmanager
-async def child_worker(settings: Mapping[str, Any], web_token: SecretStr | None) -> AsyncIterator[ChildWorker]:
+async def child_worker(settings: Mapping[str, Any], secrets: Mapping[str, str | None]) -> AsyncIterator[ChildWorker]:
     """A worker with these settings and no others: the environment's may be meant for real servers."""
     flags = [
         f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
@@ -40,9 +39,8 @@ async def child_worker(settings: Mapping[str, Any], web_token: SecretStr | None)
         if value is not None and value is not False
     ]
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("WHENWHERE_")}
-    if web_token:
-        # Not as a flag, which other users of the machine can see.
-        environment["WHENWHERE_WEB_TOKEN"] = web_token.get_secret_value()
+    # Not as flags, which other users of the machine can see.
+    environment |= {f"WHENWHERE_{name.upper()}": value for name, value in secrets.items() if value}
     command = sys.executable, "-P", "-m", "whenwhere", "worker", *flags
     process = await asyncio.create_subprocess_exec(*command, env=environment, stdin=DEVNULL, stderr=PIPE)
     assert process.stderr

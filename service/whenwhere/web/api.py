@@ -8,6 +8,7 @@ import msgspec
 from aiohttp import web
 
 from whenwhere.web.access import Access
+from whenwhere.web.atlas import ATLAS
 from whenwhere.web.endpoints import ENDPOINTS, Endpoint, Sources
 from whenwhere.web.openapi import description
 
@@ -23,5 +24,5 @@ def api_routes(sources: Sources, access: Access, threads: Executor) -> list[web.
     async def describe(_: web.Request) -> web.Response:
         return web.json_response(await asyncio.wrap_future(threads.submit(description)))
 
-    routes = [web.get(endpoint.path, partial(answer, endpoint)) for endpoint in ENDPOINTS]
+    routes = [web.get(endpoint.path, partial(answer, endpoint)) for endpoint in (*ENDPOINTS, *ATLAS)]
     return [*routes, web.get("/api/openapi.json", describe)]

@@ -2,29 +2,41 @@
 
 from typing import ClassVar, NamedTuple
 
+from aiokafka import TopicPartition
 from pydantic import BaseModel, ConfigDict, Field
 
 from whenwhere.messages.inputs import MAX_ID_LENGTH
 from whenwhere.messages.outputs import WindowForecast
 from whenwhere.places.scheme import Places
-from whenwhere.runtime.client.status import Status, read_status
+from whenwhere.runtime.client.status import Span, Status, input_spans, read_status
 from whenwhere.runtime.storage.paging import CURSOR_PATTERN
 from whenwhere.runtime.storage.store import Store
-from whenwhere.settings import ModelSettings
+from whenwhere.runtime.streaming.topics import Topics
+from whenwhere.settings import WorkerSettings
+from whenwhere.web.errors import Refusal
 from whenwhere.web.queries.forecast import forecast
+from whenwhere.web.queries.friends import PersonFriends, friends
 from whenwhere.web.queries.groups import LatestCheckIns, OpenMeetings, latest_check_ins, open_meetings
 from whenwhere.web.queries.now import MOMENTS, resolve
 from whenwhere.web.queries.person import PersonState, person_state
 from whenwhere.web.queries.predicted_places import PredictedPlaces, predicted_places
+from whenwhere.web.queries.recent_meetings import MESSAGES_READ, RecentMeetings, recent_meetings
+from whenwhere.web.queries.routines import PersonRoutines, routines
 from whenwhere.web.queries.whereabouts import Whereabouts, whereabouts
-from whenwhere.web.spans import Spans
+from whenwhere.web.topics import KafkaReading, TopicTail
 
 
 class Sources(NamedTuple):
     store: Store
     scheme: Places
-    spans: Spans
-    settings: ModelSettings
+    settings: WorkerSettings
+    spans: KafkaReading[dict[TopicPartition, Span]]
+    meetings: KafkaReading[list[bytes]]
+
+    @classmethod
+    def of(cls, settings: WorkerSettings, store: Store, scheme: Places) -> "Sources":
+        meetings = TopicTail(Topics(settings).meetings, MESSAGES_READ)
+        return cls(store, scheme, settings, KafkaReading(settings, input_spans), KafkaReading(settings, meetings.read))
 
     def places(self) -> Places:
         """Made anew, as its cache of venues is for one thread and would outlive a rebuild."""
@@ -106,6 +118,25 @@ class GetPredictedPlaces(_OfPerson):
         return predicted_places(sources.store, self.user_id)
 
 
+class GetRoutines(_AsOf, _OfPerson):
+    """The meetings of a person that recur at one place and local time."""
+
+    path = "/api/person/routines"
+
+    def answer(self, sources: Sources) -> PersonRoutines:
+        now = resolve(self.now, sources.store)
+        return routines(sources.store, sources.places(), sources.settings, self.user_id, now)
+
+
+class GetFriends(_AsOf, _OfPerson):
+    """A person's friends."""
+
+    path = "/api/person/friends"
+
+    def answer(self, sources: Sources) -> PersonFriends:
+        return friends(sources.store, self.user_id, resolve(self.now, sources.store))
+
+
 class GetMeetings(_Paged, _AsOf):
     """The open meetings."""
 
@@ -114,6 +145,20 @@ class GetMeetings(_Paged, _AsOf):
     def answer(self, sources: Sources) -> OpenMeetings:
         now = resolve(self.now, sources.store)
         return open_meetings(sources.store, sources.places(), now, self.limit, self.cursor)
+
+
+class GetRecentMeetings(Endpoint):
+    """The latest few hundred meetings, open or over, from the `meetings` topic."""
+
+    path = "/api/meetings/recent.geojson"
+
+    async def prepare(self, sources: Sources) -> None:
+        await sources.meetings.refresh()
+
+    def answer(self, sources: Sources) -> RecentMeetings:
+        if (messages := sources.meetings.latest) is None:
+            raise Refusal(503, "This worker cannot read the meetings topic: Kafka is down, or gives it no right to.")
+        return recent_meetings(sources.store, sources.settings, messages)
 
 
 class GetCheckIns(_Paged):
@@ -134,7 +179,7 @@ class GetStatus(Endpoint):
         await sources.spans.refresh()
 
     def answer(self, sources: Sources) -> Status:
-        return read_status(sources.store, sources.spans.latest)
+        return read_status(sources.store, sources.spans.latest or {})
 
 
 ENDPOINTS: tuple[type[Endpoint], ...] = (
@@ -142,7 +187,10 @@ ENDPOINTS: tuple[type[Endpoint], ...] = (
     GetForecast,
     GetWhereabouts,
     GetPredictedPlaces,
+    GetRoutines,
+    GetFriends,
     GetMeetings,
+    GetRecentMeetings,
     GetCheckIns,
     GetStatus,
 )

@@ -16,7 +16,7 @@ _PROBLEMS = {
     "401": "The token is missing or wrong.",
     "403": "The request is from another origin, or the worker needs a token and has none.",
     "404": "Nothing is stored for that person.",
-    "503": "Redis cannot be read.",
+    "503": "Redis cannot be read, or for recent meetings, Kafka.",
 }
 
 

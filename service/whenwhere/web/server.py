@@ -19,7 +19,6 @@ from whenwhere.web.endpoints import Sources
 from whenwhere.web.errors import explain_errors
 from whenwhere.web.listening import listen
 from whenwhere.web.page import browser_rules, page_routes
-from whenwhere.web.spans import Spans
 
 _READ_THREADS = 2
 """Apart from the stages' threads, so that no number of readers can take those."""
@@ -50,8 +49,8 @@ async def serving(settings: WorkerSettings, store: Store, places: Places, health
         app = web.Application(middlewares=[explain_errors])
         app.on_response_prepare.append(add_rules)
         app.add_routes(_probe_routes(health))
-        app.add_routes(api_routes(Sources(store, places, Spans(settings), settings), access, threads))
-        app.add_routes(page_routes(settings.tile_url, access, threads))
+        app.add_routes(api_routes(Sources.of(settings, store, places), access, threads))
+        app.add_routes(page_routes())
         # aiohttp's own log quotes malformed requests, and so people's ids.
         silent = logging.Logger("silent", logging.CRITICAL)
         runner = web.AppRunner(app, access_log=None, logger=silent, shutdown_timeout=1)

@@ -3,7 +3,7 @@ from datetime import datetime
 from itertools import chain
 
 import pytest
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from whenwhere.messages.inputs import parse_check_in
 from whenwhere.offline.replay import Replay
@@ -26,6 +26,14 @@ def test_the_seed_decides_everything():
 
     assert messages(1) == messages(1)
     assert all(one != other for one, other in zip(messages(1), messages(2), strict=True))
+
+
+def test_naming_the_venues_changes_nothing_else():
+    named = span(World(200, venue_names=True), 0, 1)
+    assert [replace(one, venue_name="", venue_category="") for one in named] == span(World(200), 0, 1)
+    venues = {(one.venue_id, one.venue_name) for one in named}
+    assert len(venues) == len(dict(venues)) == len({name for _, name in venues}) > 20
+    assert dict(venues)[""] == ""
 
 
 def test_adjoining_spans_add_up():

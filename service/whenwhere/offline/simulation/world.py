@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import repeat
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from whenwhere.offline.simulation.circles import Circles
 from whenwhere.offline.simulation.cities import MAX_CITIES, Cities, scatter
 from whenwhere.offline.simulation.itineraries import Halt, hour_of_week, itinerary
 from whenwhere.offline.simulation.routines import NO_VENUE, Errands, Visits
+from whenwhere.offline.simulation.venue_names import name_and_category
 
 CHUNK = 20_000
 """About the most messages that are yielded at once."""
@@ -24,7 +26,8 @@ class World:
     """People "0", "1", ... check in about three times a day. The same arguments give the same messages.
 
     Cities hold up to 20,000 people unless `cities` says how many there are; with `areas`, each check-in names
-    its city. `sociability` multiplies how often friends go out together.
+    its city. `sociability` multiplies how often friends go out together. With `venue_names`, venues have invented
+    names and categories.
 
     >>> world = World(people=200)
     >>> next(world.friendships())[0].time is None
@@ -34,13 +37,19 @@ class World:
     """
 
     def __init__(
-        self, people: int, cities: int | None = None, areas: bool = False, sociability: float = 1, seed: int = 0
+        self,
+        people: int,
+        cities: int | None = None,
+        areas: bool = False,
+        sociability: float = 1,
+        seed: int = 0,
+        venue_names: bool = False,
     ) -> None:
         count = -(-people // _CITY_PEOPLE) if cities is None else cities
         if not 1 <= count <= min(people, MAX_CITIES):
             raise ValueError(f"a world has 1 to {MAX_CITIES} cities, with at least one person in each")
         rng = np.random.default_rng(seed)
-        self._seed = seed
+        self._seed, self._venue_names = seed, venue_names
         self._city_of = np.arange(people) * count // people
         self._areas = [f"city-{city}" if areas else "" for city in range(count)]
         self._cities = Cities(rng, count, people // count)
@@ -113,6 +122,7 @@ class World:
 
     def _messages(self, rows: Floats) -> Iterator[CheckIn]:
         people, venues = rows[:, 1:3].T.astype(np.int64)
+        named = zip(*map(name_and_category, venues.tolist()), strict=True) if self._venue_names else ()
         return map(
             CheckIn,
             rows[:, 0].tolist(),
@@ -122,4 +132,6 @@ class World:
             ["" if venue == NO_VENUE else f"v{venue}" for venue in venues.tolist()],
             [self._areas[city] for city in self._city_of[people].tolist()],
             [CHECK_IN if venue == NO_VENUE else "" for venue in venues.tolist()],
+            repeat(0.0),
+            *named,
         )

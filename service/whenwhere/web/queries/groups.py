@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from whenwhere.detector.finder import MEETINGS_TABLE, STAYS_TABLE
 from whenwhere.detector.meeting import OpenMeeting
 from whenwhere.detector.register import decode_meeting
-from whenwhere.detector.stays import StayBlock
+from whenwhere.detector.stays import Stay, StayBlock
 from whenwhere.messages.outputs import Member, iso
 from whenwhere.places.scheme import Place, Places
 from whenwhere.runtime.storage.paging import read_page
@@ -45,6 +45,8 @@ class OpenMeetings(_Page):
 class LatestCheckIn(TypedDict):
     user_id: str
     time: str
+    name: str | None
+    """Of the venue, if the check-in gave one."""
 
 
 class LatestCheckIns(_Page):
@@ -70,8 +72,12 @@ def open_meetings(store: Store, places: Places, now: float, size: int, cursor: s
 def latest_check_ins(store: Store, size: int, cursor: str | None) -> LatestCheckIns:
     page = read_page(store, STAYS_TABLE, size, cursor)
     latest = (stay for stay in StayBlock.of(page.values).stays() if stay.left == inf)
-    features = [feature(stay.lat, stay.lon, LatestCheckIn(user_id=stay.user, time=iso(stay.seen))) for stay in latest]
+    features = [feature(stay.lat, stay.lon, _check_in(stay)) for stay in latest]
     return {"type": "FeatureCollection", "features": features, "held": page.total, "next": page.next}
+
+
+def _check_in(stay: Stay) -> LatestCheckIn:
+    return {"user_id": stay.user, "time": iso(stay.seen), "name": (stay.venue and stay.venue.name) or None}
 
 
 def _meeting(meeting: OpenMeeting, place: Place) -> MeetingNow:

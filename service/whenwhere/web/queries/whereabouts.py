@@ -9,6 +9,7 @@ from whenwhere.messages.outputs import iso
 from whenwhere.places.local_time import hour_of_week, zone_of
 from whenwhere.places.scheme import Places
 from whenwhere.runtime.storage.store import Store
+from whenwhere.web.queries.named_places import NamedPlace, named_places
 from whenwhere.web.queries.person import recent_history
 
 PLACES_LISTED = 5
@@ -21,11 +22,7 @@ _FRESH_H = 6
 _SATURDAY = 5
 
 
-class LikelyPlace(TypedDict):
-    place_id: str
-    lat: float
-    lon: float
-    name: str | None
+class LikelyPlace(NamedPlace):
     share: float
     """Of the votes of the person's check-ins. It ranks places, and is not a calibrated probability."""
 
@@ -41,14 +38,11 @@ class Whereabouts(TypedDict):
 
 def whereabouts(store: Store, places: Places, user: str, time_s: float) -> Whereabouts:
     keys, shares = rank_places(recent_history(store, user), time_s)
-    rows = zip(places.describe_all(keys[:PLACES_LISTED].tolist()), shares.round(4).tolist(), strict=False)
+    rows = zip(named_places(store, places, keys[:PLACES_LISTED].tolist()), shares.round(4).tolist(), strict=False)
     return {
         "user_id": user,
         "time": iso(round(time_s)),
-        "places": [
-            {"place_id": place.place_id, "lat": place.lat, "lon": place.lon, "name": place.name, "share": share}
-            for place, share in rows
-        ],
+        "places": [{**place, "share": share} for place, share in rows],
     }
 
 

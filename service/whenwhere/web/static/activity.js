@@ -1,102 +1,77 @@
-// The layers of check-ins and of meetings. What is new ripples in, and what has gone fades out.
+// The check-ins and meetings that the page knows of, and their marks on the map.
 
-import { clamp, project } from "./camera.js";
-import { colour } from "./dom.js";
+import { link } from "./address.js";
+import { moment } from "./connection.js";
+import { colour, el } from "./dom.js";
 import { ago, count, seconds } from "./format.js";
-import { calm } from "./map.js";
-import { badge, disc, ring } from "./pen.js";
-import { personLink } from "./widgets.js";
+import { Marks, dot, pin } from "./marks.js";
+import { placeName } from "./places.js";
 
-const ARRIVAL_MS = 1000;
-const FADE_MS = 500;
-const RIPPLE_MS = 1100;
-const NAMED = 6;
+const MEETINGS_KEPT = 1500;
+const SPOTS_KEPT = 3000;
+const NAMED = 4;
+const [CHECK_IN, MET] = [colour("check-in"), colour("met")];
 
-class Changing {
-  /** While a person is in view, their places are to stand out. */
-  quiet = false;
-  #marks = new Map();
+const trailMarks = new Marks((_, at) =>
+  dot(at, 1.2, CHECK_IN, { fillOpacity: 0.35, weight: 12, opacity: 0.04, interactive: false }),
+);
+const checkInMarks = new Marks((_, at) => dot(at, 3, CHECK_IN, { weight: 7, opacity: 0.15 }));
+const meetingMarks = new Marks(({ isOpen, members }, at) =>
+  isOpen
+    ? pin(at, el("span.badge.meeting", count(members.length)))
+    : dot(at, 4.5, MET, { fillOpacity: 0, weight: 1.25 }),
+);
 
-  /** Returns the marks that are new. */
-  update(items, now) {
-    const ms = performance.now();
-    const present = new Map(items.map((item) => [this.key(item), item]));
-    for (const [key, mark] of this.#marks) if (!present.has(key)) mark.gone ??= ms;
-    const fresh = [];
-    for (const [key, item] of present) {
-      const mark = { ...project(item), ...this.mark(item, now), item, born: this.#marks.get(key)?.born };
-      if (!this.#marks.has(key)) fresh.push(mark);
-      this.#marks.set(key, mark);
-    }
-    // One poll's news is spread over the wait for the next, so that it flows rather than blinks.
-    fresh.forEach((mark, index) => (mark.born = ms + (ARRIVAL_MS * index) / fresh.length));
-    return fresh;
-  }
+/** Both lists are newest first. The trail is where check-ins have been since the page opened, without whose. */
+export const activity = { checkIns: [], meetings: [], trail: [] };
 
-  marks() {
-    return [...this.#marks.values()].filter((mark) => !mark.gone);
-  }
-
-  draw(pen, camera, ms) {
-    let moving = false;
-    for (const [key, mark] of this.#marks) {
-      const age = calm.matches ? Infinity : ms - mark.born;
-      const left = !mark.gone ? 1 : calm.matches ? 0 : 1 - (ms - mark.gone) / FADE_MS;
-      if (left <= 0) this.#marks.delete(key);
-      if (left <= 0 || age < 0) {
-        moving ||= age < 0;
-        continue;
-      }
-      const at = camera.toScreen(mark);
-      const ripple = age / RIPPLE_MS;
-      if (ripple < 1 && !this.quiet)
-        ring(pen, at, mark.radius * (1 + 3 * Math.sqrt(ripple)), this.fill, 0.6 * (1 - ripple));
-      this.paint(pen, at, mark, left * clamp(age / 150, 0, 1));
-      moving ||= ripple < 1 || left < 1;
-    }
-    return moving;
-  }
+export function whoMet({ members }) {
+  const named = members.slice(0, NAMED).map(({ user_id: id }) => `\u2068${id}\u2069`);
+  return named.join(", ") + (members.length > NAMED ? ` and ${count(members.length - NAMED)} more` : "");
 }
 
-const opening = (id) => id && (() => (location.hash = personLink(id)));
+const unique = (items) => [...new Map(items.map((item) => [item.key, item])).values()];
 
-export class CheckIns extends Changing {
-  fill = colour("check-in");
-
-  key = (checkIn) => `${checkIn.time} ${checkIn.user_id}`;
-
-  mark = ({ user_id: id, time }, now) => ({
-    radius: 3,
-    describe: () => [id, `checked in ${ago(seconds(time), now)}`],
-    open: opening(id),
-  });
-
-  paint(pen, at, { radius }, opacity) {
-    disc(pen, at, 2.4 * radius, this.fill, 0.13 * opacity);
-    disc(pen, at, this.quiet ? 2 : radius, this.fill, 0.95 * opacity);
-  }
+export function takeCheckIns(latest) {
+  activity.checkIns = latest
+    .map((checkIn) => ({
+      ...checkIn,
+      key: `${checkIn.time} ${checkIn.user_id}`,
+      at: seconds(checkIn.time),
+      href: link({ person: checkIn.user_id }),
+      describe: () => [checkIn.user_id, `${placeName(checkIn)} · ${ago(seconds(checkIn.time), moment.time)}`],
+    }))
+    .sort((a, b) => b.at - a.at);
+  moment.newest = activity.checkIns[0]?.at ?? 0;
+  const spots = latest.map(({ lat, lon }) => ({ lat, lon, key: `${lat.toFixed(3)} ${lon.toFixed(3)}` }));
+  activity.trail = unique([...activity.trail, ...spots]).slice(-SPOTS_KEPT);
+  trailMarks.show(activity.trail);
+  checkInMarks.show(activity.checkIns);
 }
 
-export const attending = ({ members }) => members.map((member) => member.user_id);
+const asItem = (meeting) => ({
+  ...meeting,
+  key: meeting.meeting_id,
+  at: seconds(meeting.start),
+  href: link({ meeting: meeting.meeting_id }),
+  describe: () => [placeName(meeting), `${whoMet(meeting)} · began ${ago(seconds(meeting.start), moment.time)}`],
+});
 
-export class Meetings extends Changing {
-  fill = colour("meeting");
+/** Any other that was open has closed. */
+export function takeOpenMeetings(open) {
+  for (const meeting of activity.meetings) meeting.isOpen = false;
+  keep([...activity.meetings, ...open.map((meeting) => asItem({ ...meeting, isOpen: true }))]);
+}
 
-  key = (meeting) => meeting.meeting_id;
+export function takeRecentMeetings(recent) {
+  keep([...activity.meetings, ...recent.map(asItem), ...activity.meetings.filter(({ isOpen }) => isOpen)]);
+}
 
-  mark(meeting, now) {
-    const people = attending(meeting);
-    const others = people.length > NAMED ? ` and ${count(people.length - NAMED)} more` : "";
-    return {
-      radius: Math.min(6.5 + 2 * Math.sqrt(people.length), 22),
-      describe: () => [people.slice(0, NAMED).join(", ") + others, `meeting began ${ago(seconds(meeting.start), now)}`],
-      open: opening(people[0]),
-    };
-  }
-
-  paint(pen, at, { radius, item }, opacity) {
-    const drawn = this.quiet ? 4.5 : radius;
-    disc(pen, at, 2 * drawn, this.fill, 0.14 * opacity);
-    badge(pen, at, drawn, this.fill, opacity, this.quiet ? "" : item.members.length);
-  }
+/** Of the same meeting, the last counts. */
+function keep(meetings) {
+  const sorted = unique(meetings).sort((a, b) => b.at - a.at);
+  activity.meetings = sorted.filter(({ isOpen }, index) => isOpen || index < MEETINGS_KEPT);
+  meetingMarks.show(
+    activity.meetings.toReversed().map((one) => ({ ...one, key: `${one.key} ${one.isOpen ? one.members.length : 0}` })),
+  );
 }

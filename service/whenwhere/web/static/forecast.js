@@ -1,9 +1,9 @@
-// The layer of one person: the places of their next meeting, where they were last seen and where they may be.
+// The marks of one person: the places where they may meet, where they were last seen and where they may be.
 
-import { eastward, metresAcross, project } from "./camera.js";
-import { colour } from "./dom.js";
-import { ago, percent, placeName, seconds } from "./format.js";
-import { badge, diamond, disc, ring } from "./pen.js";
+import { $, el } from "./dom.js";
+import { ago, percent, seconds } from "./format.js";
+import { Marks, pin } from "./marks.js";
+import { metresApart, placeName } from "./places.js";
 
 const NUMBERED = 9;
 const SAME_TOWN_M = 60_000;
@@ -15,73 +15,49 @@ export const REASONS = {
   nearby: "busy and nearby",
 };
 
+const marks = new Marks(({ element, layer }, position) => pin(position, element, { zIndexOffset: 1000 * layer }));
+
 /** The paper's model ranks places by a score that is no probability. */
 export const likelihood = (model, value) => (model === "paper" ? value.toFixed(2) : percent(value));
 
-export class Forecast {
-  #colours = Object.fromEntries(["forecast", "whereabouts", "ink"].map((name) => [name, colour(name)]));
-  #places = [];
-  #seen = null;
-  #likely = null;
-  /** The rank that the panel points at. */
-  highlighted = null;
+/** `rank` is that of the place that the panel points at, or null. */
+export function highlight(rank) {
+  for (const mark of $("canvas").querySelectorAll(".badge.place"))
+    mark.classList.toggle("pointed", mark.textContent === `${rank}`);
+}
 
-  update(state, likely) {
-    const { model, where = [] } = state?.prediction ?? {};
-    this.#places = where.map((place, index) => ({
-      ...project(place),
-      rank: index + 1,
-      radius: index < NUMBERED ? 9 : 3.5,
-      halo: 11 + 34 * Math.sqrt(place.probability / (where[0].probability || 1)),
-      describe: () => [placeName(place), `${likelihood(model, place.probability)}, ${REASONS[place.reason]}`],
-    }));
-    const seen = state?.last_seen;
-    this.#seen = seen && {
-      ...project(seen),
-      radius: 4,
-      describe: () => [placeName(seen), `last seen ${ago(seconds(seen.time), seconds(state.now))}`],
-    };
-    this.#likely = likely && {
-      ...project(likely),
-      radius: 4,
-      describe: () => [placeName(likely), "likely to be here"],
-    };
-  }
+const mark = (place, layer, element, detail) => ({
+  key: element.outerHTML,
+  lat: place.lat,
+  lon: place.lon,
+  layer,
+  element,
+  describe: () => [placeName(place), detail],
+});
 
-  marks() {
-    return [...this.#places, this.#seen, this.#likely].filter(Boolean);
-  }
+export const hideForecast = () => marks.show([]);
 
-  /** The positions to frame: the best places, but none in another town than the first. */
-  focus() {
-    const marks = [...this.#places.slice(0, NUMBERED), this.#seen];
-    const [{ x, y }] = marks;
-    return marks.filter((mark) => Math.hypot(eastward(x, mark.x), mark.y - y) * metresAcross(y) < SAME_TOWN_M);
-  }
+export function showForecast({ state, places, model, likely }) {
+  const ranked = places.map((place, index) => {
+    const halo = `${Math.round(2 + 30 * Math.sqrt(place.probability / (places[0].probability || 1)))}px`;
+    const element = el(
+      `span.badge.place${index < NUMBERED ? "" : ".minor"}`,
+      { style: { "--halo": halo } },
+      `${index + 1}`,
+    );
+    const detail = `${likelihood(model, place.probability)}, ${REASONS[place.reason]}`;
+    return mark(place, 1 + places.length - index, element, detail);
+  });
+  const seen = state.last_seen;
+  marks.show([
+    ...ranked,
+    mark(seen, 2 + places.length, el("span.seen"), `last seen ${ago(seconds(seen.time), seconds(state.now))}`),
+    ...(likely ? [mark(likely, 1, el("span.likely"), "likely to be here then")] : []),
+  ]);
+}
 
-  draw(pen, camera) {
-    const { forecast, whereabouts, ink } = this.#colours;
-    for (const place of this.#places.slice(0, NUMBERED)) {
-      disc(pen, camera.toScreen(place), place.halo, forecast, 0.13);
-      ring(pen, camera.toScreen(place), place.halo, forecast, 0.4);
-    }
-    if (this.#likely) {
-      diamond(pen, camera.toScreen(this.#likely), 19, whereabouts);
-      disc(pen, camera.toScreen(this.#likely), 3, whereabouts, 1);
-    }
-    for (const place of this.#places.toReversed()) {
-      const at = camera.toScreen(place);
-      badge(pen, at, place.radius, forecast, 1, place.rank <= NUMBERED ? place.rank : "");
-      if (place.rank === this.highlighted) ring(pen, at, place.radius + 5, ink, 1);
-    }
-    if (this.#seen) {
-      // Set off a little, as it is often one of the numbered places.
-      const [x, y] = camera.toScreen(this.#seen);
-      const covered = this.#places.some(
-        (place) => Math.hypot(place.x - this.#seen.x, place.y - this.#seen.y) * camera.worldPx < 8,
-      );
-      badge(pen, covered ? [x + 8, y - 8] : [x, y], 4, ink, 1);
-    }
-    return false;
-  }
+/** The places to frame: the best, but none in another town than the first. */
+export function focusOf({ state, places }) {
+  const best = [...places.slice(0, NUMBERED), state.last_seen];
+  return best.filter((place) => metresApart(best[0], place) < SAME_TOWN_M);
 }

@@ -1,4 +1,4 @@
-// Numbers, times and places in words. Times are in epoch seconds.
+// Numbers and durations in words. Times are in epoch seconds.
 
 export const HOUR = 3600;
 export const DAY = 24 * HOUR;
@@ -19,22 +19,3 @@ export function span(duration) {
 }
 
 export const ago = (time, now) => (now - time < 60 ? "just now" : `${span(now - time)} ago`);
-
-/** As in "Tue 19 Oct, 18:55". */
-export function localTime(time, timeZone, { withYear = false } = {}) {
-  const fields = {
-    weekday: "short",
-    day: "numeric",
-    month: "short",
-    year: "numeric",
-    hour: "2-digit",
-    minute: "2-digit",
-  };
-  const parts = new Intl.DateTimeFormat("en", { ...fields, timeZone, hourCycle: "h23" }).formatToParts(1000 * time);
-  const { weekday, day, month, year, hour, minute } = Object.fromEntries(parts.map(({ type, value }) => [type, value]));
-  return `${weekday} ${day} ${month}${withYear ? ` ${year}` : ""}, ${hour}:${minute}`;
-}
-
-const degrees = (value, sides) => `${Math.abs(value).toFixed(3)}°${sides[+(value < 0)]}`;
-
-export const placeName = ({ name, lat, lon }) => name ?? `${degrees(lat, "NS")} ${degrees(lon, "EW")}`;

@@ -1,113 +1,55 @@
-// The panel of the whole service: totals, lag, running accuracy and the open meetings.
+// The lists of the overview: the cities where people have met, and the meetings and check-ins in the map's view.
 
-import { attending } from "./activity.js";
-import { $, el, fill } from "./dom.js";
-import { ago, count, placeName, seconds } from "./format.js";
-import { chip, figure, meter } from "./widgets.js";
+import { activity, whoMet } from "./activity.js";
+import { address, link } from "./address.js";
+import { moment } from "./connection.js";
+import { $, el } from "./dom.js";
+import { ago, count } from "./format.js";
+import { inView, viewOf, viewText } from "./map.js";
+import { placeName } from "./places.js";
+import { SteadyList } from "./steady.js";
+import { lines } from "./widgets.js";
 
-const SAMPLES = 60;
-const SMOOTHED = 3;
-const MEETINGS_LISTED = 5;
-const CHECK_INS_LISTED = 5;
-const MEMBERS_LISTED = 5;
+const cities = new SteadyList($("cities"), 6, cityRow, "Nobody has met yet.");
+const meetings = new SteadyList($("meetings"), 5, meetingRow, "No recent meetings here.");
+const checkIns = new SteadyList($("check-ins"), 4, checkInRow, "Nobody has checked in here lately.");
+let listedView;
 
-const samples = [];
-const rates = [];
+export const listedMeetings = () => meetings.listed;
 
-const total = (numbers) => Object.values(numbers).reduce((sum, number) => sum + number, 0);
+export const clearLists = () => [cities, meetings, checkIns].forEach((list) => list.clear());
 
-export function showStatus({ counts, lag, rejected, accuracy }) {
-  fill(
-    $("totals"),
-    figure(count(counts.check_ins), "check-ins"),
-    figure(count(counts.meetings), "meetings"),
-    figure(count(counts.predictions), "predictions"),
-  );
-  const rate = noteRate(counts.check_ins);
-  fill(
-    $("flow"),
-    el("span", el("b", rate === undefined ? "–" : count(Math.round(rate))), " check-ins a second"),
-    Object.keys(lag).length
-      ? el("span", { title: "Messages in Kafka that have not been taken in" }, "lag ", el("b", count(total(lag))))
-      : el("span.bad", "Kafka does not answer"),
-    total(rejected) && el("span", { title: "See the rejected topic" }, el("b", count(total(rejected))), " rejected"),
-  );
-  showAccuracy(accuracy, counts.scored);
+/** The cities' meetings, those with most first. */
+export function byCity() {
+  const located = activity.meetings.filter(({ city }) => city);
+  const groups = Map.groupBy(located, ({ city }) => `${city.lat} ${city.lon}`);
+  return [...groups].map(([key, held]) => ({ key, held })).sort((a, b) => b.held.length - a.held.length);
 }
 
-function noteRate(checkIns) {
-  samples.push({ checkIns, ms: performance.now() });
-  if (samples.length <= SMOOTHED) return undefined;
-  const first = samples.shift();
-  rates.push(Math.max((1000 * (checkIns - first.checkIns)) / (performance.now() - first.ms), 0));
-  if (rates.length > SAMPLES) rates.shift();
-  const top = 1.15 * Math.max(...rates, 1);
-  const line = rates.map((rate, index) => `${(100 * index) / Math.max(rates.length - 1, 1)},${20 - (20 * rate) / top}`);
-  const [area, edge] = $("spark").children;
-  edge.setAttribute("points", line.join(" "));
-  area.setAttribute("points", rates.length > 1 ? `0,20 ${line.join(" ")} 100,20` : "");
-  return rates.at(-1);
+export function showOverview() {
+  if (address().map !== listedView) [meetings, checkIns].forEach((list) => list.clear());
+  listedView = address().map;
+  cities.show(byCity());
+  meetings.show(inView(activity.meetings));
+  checkIns.show(inView(activity.checkIns));
 }
 
-function showAccuracy(accuracy, scored) {
-  fill($("scored"), scored && `${count(scored)} scored`);
-  if (!scored)
-    return fill($("accuracy"), el("p.soft", "Each prediction is scored when that person next meets someone."));
-  fill(
-    $("accuracy"),
-    meter("At the first place", accuracy.accuracy_at_1),
-    meter("Among the top 5", accuracy.accuracy_at_5),
-    meter("Among the top 20", accuracy.accuracy_at_20),
-    // The paper's model gives no window.
-    accuracy.interval_coverage && meter("In the 80% time window", accuracy.interval_coverage),
-    el("p.note", `The wait is typically off by a factor of ${Math.exp(accuracy.mean_abs_log_error).toFixed(1)}.`),
-  );
+function cityRow({ held }) {
+  const href = link({ map: viewText(viewOf(held)) });
+  return el("a.row", { href }, el("span.cut", held[0].city.name), el("b", count(held.length)));
 }
 
-/** A list that moved under the pointer could not be clicked. On a touch screen, hovering never ends. */
-function isInUse(list) {
-  const hovers = matchMedia("(hover: hover)").matches;
-  return list.querySelector("li") && list.matches(hovers ? ":hover, :has(:focus-visible)" : ":active");
-}
-
-const newest = (items, field, listed) =>
-  items.toSorted((a, b) => seconds(b[field]) - seconds(a[field])).slice(0, listed);
-
-export function showMeetings(meetings, isSample, now, goTo) {
-  if (isInUse($("meetings")) || isInUse($("check-ins"))) return fill($("open"), "paused");
-  fill($("open"), meetings.length && `${count(meetings.length)}${isSample ? "+" : ""} open`);
-  const rows = newest(meetings, "start", MEETINGS_LISTED).map((meeting) => meetingRow(meeting, now, goTo));
-  fill($("meetings"), rows.length ? el("ul", rows) : el("p.soft", "No friends are together just now."));
-}
-
-export function showCheckIns(checkIns, now) {
-  if (isInUse($("check-ins"))) return fill($("out"), "paused");
-  fill($("out"));
-  const rows = newest(checkIns, "time", CHECK_INS_LISTED).map((checkIn) =>
-    el(
-      "li.split",
-      chip(checkIn.user_id),
-      el("span.cut", placeName(checkIn)),
-      el("span", ago(seconds(checkIn.time), now)),
-    ),
-  );
-  fill($("check-ins"), rows.length ? el("ul", rows) : el("p.soft", "Nobody has checked in lately."));
-}
-
-function meetingRow(meeting, now, goTo) {
-  const people = attending(meeting);
-  const more = people.length > MEMBERS_LISTED && `+${count(people.length - MEMBERS_LISTED)}`;
+function meetingRow(meeting) {
   return el(
-    "li.row",
-    el(
-      "button.badge",
-      { title: "Show on the map", onclick: () => goTo(meeting) },
-      count(people.length),
-    ),
-    el(
-      "div",
-      el("div.chips", people.slice(0, MEMBERS_LISTED).map(chip), more && el("span.soft", more)),
-      el("small", `began ${ago(seconds(meeting.start), now)} · ${placeName(meeting)}`),
-    ),
+    "a.row",
+    { href: meeting.href },
+    el(`span.badge.meeting${meeting.isOpen ? "" : ".over"}`, count(meeting.members.length)),
+    lines(placeName(meeting), whoMet(meeting)),
+    el("small", meeting.isOpen ? "now" : ago(meeting.at, moment.time)),
   );
+}
+
+function checkInRow(checkIn) {
+  const { href, user_id: id, at } = checkIn;
+  return el("a.row", { href }, lines(id, placeName(checkIn)), el("small", ago(at, moment.time)));
 }

@@ -1,12 +1,10 @@
-// Small pieces that both panels use.
+// Small pieces that the panels share.
 
 import { el } from "./dom.js";
 import { percent } from "./format.js";
 
-// In the fragment, an id reaches no server's log.
-export const personLink = (id) => `#${new URLSearchParams({ person: id })}`;
-
-export const chip = (id) => el("a.chip.cut", { href: personLink(id), title: id, dir: "auto" }, id);
+/** Two lines of text: what a row is, and more about it. */
+export const lines = (first, second) => el("span.lines", el("bdi.cut", first), el("small.cut", second));
 
 export const figure = (value, label) => el("div", el("dt", label), el("dd", value));
 
