@@ -1,8 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.data import DEFAULT_DATA
 from tests.support.servers import Kafka, Redis
@@ -18,7 +20,7 @@ for name in [name for name in os.environ if name.upper().startswith("WHENWHERE_"
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"kafka", "redis_server", "fragile_kafka"} & set(item.fixturenames):
+        if {"kafka", "redis_server", "fragile_kafka", "browser"} & set(item.fixturenames):
             item.add_marker("servers")
 
 
@@ -43,6 +45,14 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"no real data sets in {folder}; set TEST_DATA to their folder")
     return folder.resolve()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    assert shutil.which("chromium"), "these tests need chromium on the PATH"
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

@@ -3,36 +3,15 @@ import re
 import shlex
 import subprocess
 import sys
-import threading
 import time
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
+from tests.support.browser import other_site
 from tests.support.service import COMMAND, Worker, wait_until
 from whenwhere.messages.outputs import iso
 
 WEEK_S = 7 * 86_400
 # Far from any clock change, which would move the routine by an hour.
 PHOENIX = {"lat": 33.4484, "lng": -112.074}
-
-
-@contextmanager
-def push_service():
-    pushes = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            pushes.append((self.headers["Idempotency-Key"], body))
-            self.send_response(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/push", pushes
-        finally:
-            server.shutdown()
 
 
 def test_two_friends_with_a_weekly_habit_get_one_push_each(service, tmp_path, pytestconfig):
@@ -52,18 +31,19 @@ def test_two_friends_with_a_weekly_habit_get_one_push_each(service, tmp_path, py
     service.workers.append(Worker([*COMMAND, *words], service.env(), tmp_path / "worker.log").wait_ready())
     service.produce("predictions", [None], key="someone erased")
 
-    with push_service() as (url, pushes):
-        env = service.env() | {"PUSH_URL": url, "no_proxy": "127.0.0.1"}
+    with other_site() as site:
+        env = service.env() | {"PUSH_URL": f"{site.origin}/push", "no_proxy": "127.0.0.1"}
         with subprocess.Popen([sys.executable, "-c", code["python"]], env=env) as script:
             try:
-                wait_until(lambda: len(pushes) >= 2 or script.poll() is not None, "the pushes")
+                wait_until(lambda: len(site.posts) >= 2 or script.poll() is not None, "the pushes")
             finally:
                 script.kill()
 
-    assert sorted((body["to"], body["text"]) for _, body in pushes) == [
+    pushes = [json.loads(body) for _, body in site.posts]
+    assert sorted((push["to"], push["text"]) for push in pushes) == [
         ("ana", "Meeting bo at Zinc soon?"),
         ("bo", "Meeting ana at Zinc soon?"),
     ]
     dues = [one for one in service.messages("predictions") if one and one["cause"] == "due"]
     assert len(dues) > 2
-    assert {key for key, _ in pushes} == {one["id"] for one in dues[-2:]}
+    assert {headers["Idempotency-Key"] for headers, _ in site.posts} == {one["id"] for one in dues[-2:]}

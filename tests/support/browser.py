@@ -1,4 +1,4 @@
-"""What tests of the live page share."""
+"""What tests of the live page share, and a site for it or a script to call."""
 
 import threading
 from contextlib import contextmanager
@@ -21,8 +21,8 @@ def address(page):
 
 @contextmanager
 def other_site():
-    """Notes the `paths`, and answers each with its `status` and an empty picture or page."""
-    site = SimpleNamespace(paths=[], status=200)
+    """Notes the `paths` and `posts`, and answers with its `status` and an empty picture or page."""
+    site = SimpleNamespace(paths=[], posts=[], status=200)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -32,6 +32,10 @@ def other_site():
             self.end_headers()
             if site.status == 200:
                 self.wfile.write(b'<svg xmlns="http://www.w3.org/2000/svg"/>')
+
+        def do_POST(self):
+            site.posts.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
+            self.do_GET()
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -1,8 +1,6 @@
 import json
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from tests.support import town
 from tests.support.service import Service
@@ -31,14 +29,6 @@ def worker(service):
 def serve(service):
     """Starts another server over the same state."""
     return lambda **settings: web_server(service.settings | settings)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert shutil.which("chromium"), "these tests need chromium on the PATH"
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

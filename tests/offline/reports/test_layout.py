@@ -1,20 +1,16 @@
 """Both reports in Chromium, on a phone and on a desktop."""
 
 import csv
-import shutil
 from base64 import b64decode
 from itertools import chain
 
 import pytest
 from click.testing import CliRunner
 from msgspec.structs import astuple
-from playwright.sync_api import sync_playwright
 
 from tests.support.diaries import evaluate, lunch_and_dinner
 from whenwhere.cli import main
 from whenwhere.offline.simulation.world import World
-
-pytestmark = pytest.mark.servers
 
 OFF_SCREEN = """() => [...document.querySelectorAll("body *")].filter(one => {
     const box = one.getBoundingClientRect(), scrolls = one.clientWidth && one.scrollWidth > one.clientWidth + 1;
@@ -33,13 +29,6 @@ IN_A_CHART = """() => {
         overlap: boxOf("legend_1") ? boxOf("matplotlib.axis_1").bottom - boxOf("legend_1").top : 0,
     };
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert shutil.which("chromium"), "these tests need chromium on the PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture(scope="module", params=["evaluate", "study"])

@@ -75,6 +75,9 @@ def time_experiments_begun(series: list[list[float]], aside: bool) -> Iterator[C
     if aside and sum(len(gaps_h) >= MIN_GAPS for gaps_h in series) >= _WORTH_A_PROCESS:
         with get_context("spawn").Pool(1, signal, (SIGINT, SIG_IGN)) as pool:
             yield pool.apply_async(time_experiments, [series]).get
+            # Leaving the block would kill it, and Python would warn of the lock that its progress bar left.
+            pool.close()
+            pool.join()
     else:
         yield partial(time_experiments, series)
 
