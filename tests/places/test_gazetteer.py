@@ -12,6 +12,7 @@ from whenwhere.places.keys import NOWHERE, place_key
         (37.76, -122.419, "Mission District", "San Francisco"),
         (59.315, 18.07, "Södermalm", "Stockholm"),
         (43.704, -72.289, "Hanover", "Hanover"),
+        (34.142, -118.255, "Glendale", "Los Angeles"),
         # The village of Rollingwood is nearer than the centre of Austin.
         (30.255, -97.775, "Austin", "Austin"),
         (30.277, -97.79, "Rollingwood", "Austin"),

@@ -21,12 +21,14 @@ def address(page):
 
 @contextmanager
 def other_site():
-    """Notes the `paths` and `posts`, and answers with its `status` and an empty picture or page."""
-    site = SimpleNamespace(paths=[], posts=[], status=200)
+    """Notes the `paths` and `posts`. While `awake` is set, answers with its `status` and an empty picture or page."""
+    site = SimpleNamespace(paths=[], posts=[], status=200, awake=threading.Event())
+    site.awake.set()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             site.paths.append(self.path)
+            site.awake.wait()
             self.send_response(site.status)
             self.send_header("Content-Type", "image/svg+xml" if self.path.endswith(".svg") else "text/html")
             self.end_headers()
@@ -43,4 +45,5 @@ def other_site():
         try:
             yield site
         finally:
+            site.awake.set()
             server.shutdown()

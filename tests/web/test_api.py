@@ -280,7 +280,7 @@ def test_inspect_is_a_summary_on_a_terminal(service):
     os.close(screen)
     os.close(terminal)
     assert f"29, the last at {iso(LAST_LUNCH)}" in shown
-    assert h3.latlng_to_cell(*town.CAFE, 9) in shown
+    assert "Paris at 48.85" in shown
 
 
 @pytest.mark.parametrize(("user", "cause"), [("nobody", "Nothing is stored"), ("\udcff", "user_id")])

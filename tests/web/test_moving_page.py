@@ -19,7 +19,7 @@ HOUR = 3600
 @pytest.fixture
 def live(kafka, redis_server, tmp_path):
     """An empty service with a worker."""
-    with Service(kafka.address, redis_server.url, tmp_path, partitions=1) as service:
+    with Service(kafka.address, redis_server.url, tmp_path, partitions=1, places="venues") as service:
         service.start_worker(settle_s=0).wait_ready()
         yield service
 
@@ -113,6 +113,11 @@ def test_a_venues_name_is_shown_as_text_on_the_map_and_in_every_panel(page, live
     page.click("#meetings .row")
     expect(page.locator("#venue")).to_have_text(name)
     expect(page.locator("#held")).to_contain_text("<b>bar · Austin")
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    page.click("#members .row")
+    page.click("text=Weekend")
+    for part in "#about", "#where", "#whereabouts":
+        expect(page.locator(part)).to_contain_text(name)
     assert page.locator("main img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 

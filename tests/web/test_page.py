@@ -92,7 +92,7 @@ def test_a_window_and_a_friend_are_answered_by_the_api_and_kept_in_the_address(p
     expect_the_apis_chance(12, 14, friend_id="bob")
     expect(page.locator("#friend")).to_have_value("bob")
     expect(page.locator("#from")).to_have_value("2024-04-09T12:00")
-    expect(page.locator("#whereabouts")).to_contain_text("Paris, centre")
+    expect(page.locator("#whereabouts")).to_contain_text("Paris, 0.2 km S")
     page.click("text=Next meeting")
     expect(page.locator("#when")).to_contain_text("within a day")
     assert address(page) == {"person": "ann"}
@@ -172,6 +172,13 @@ def test_a_meeting_opens_with_all_its_members_from_the_map_and_from_the_list(pag
     expect(page.locator("#who")).to_have_text("bob")
     page.goto(f"{worker.url}#meeting=other")
     expect(page.locator("#held")).to_contain_text("not among the latest")
+
+
+def test_a_meeting_that_is_over_opens_though_a_check_in_lies_on_it(page, worker):
+    open_town(page, worker, AT_THE_CAFE)
+    expect(page.locator("#check-ins")).to_contain_text("third")
+    page.mouse.click(*map_centre(page))
+    expect(page.locator("#held")).to_contain_text("Mon 8 Apr, 13:00")
 
 
 def test_the_lists_follow_the_view_and_a_city_leads_to_its_meetings(page, worker):
@@ -300,10 +307,10 @@ def test_once_the_token_has_changed_even_a_paused_page_holds_nothing(page, serve
 
 
 def test_tiles_replace_the_pages_own_map_only_while_they_load(page, serve):
-    with other_site() as site, serve(tile_url=site.origin + "/{z}/{x}/{y}.svg") as server:
+    with other_site() as site, serve(tile_url=site.origin + "/{style}/{z}/{x}/{y}.svg") as server:
         open_town(page, server, AT_THE_CAFE)
         # The tile of Notre-Dame in OpenStreetMap's numbering.
-        wait_until(lambda: "/16/33195/22547.svg" in site.paths, "the tile")
+        wait_until(lambda: any(path.endswith("/16/33195/22547.svg") for path in site.paths), "the tile")
         expect(page.locator("#tiles")).to_have_text("Tiles: 127.0.0.1")
         expect(page.locator(".ground")).to_have_css("opacity", "0")
         site.status = 503
@@ -312,7 +319,11 @@ def test_tiles_replace_the_pages_own_map_only_while_they_load(page, serve):
         expect(page.locator(".ground")).to_have_css("opacity", "1")
         expect(page.locator(".label.town", has_text="Berlin")).to_have_css("opacity", "1")
         site.status = 200
+        expect(page.locator("#tiles")).to_have_text("Tiles: 127.0.0.1")
+        site.awake.clear()
         page.click("#zoom-in")
+        expect(page.locator("#tiles")).to_contain_text("did not load")
+        site.awake.set()
         expect(page.locator("#tiles")).to_have_text("Tiles: 127.0.0.1")
 
 

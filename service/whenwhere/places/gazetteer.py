@@ -63,7 +63,7 @@ class Gazetteer:
         self._populations = np.array([entry.population for entry in entries])
         points, cities = _points(self._lats, self._lons), (self._populations >= _CITY_POPULATION).sum()
         self._towns = _Claims(points, self._populations, pull=0.25, core_m=0)
-        self._cities = _Claims(points[:cities], self._populations[:cities], pull=0.5, core_m=5000)
+        self._cities = _Claims(points[:cities], self._populations[:cities], pull=1, core_m=20_000)
 
     def __getitem__(self, row: int) -> Town:
         return Town(self.names[row], self._lats.item(row), self._lons.item(row), self._populations.item(row))
@@ -73,7 +73,7 @@ class Gazetteer:
         return self._towns.rows(_points(lats, lons))
 
     def cities(self, lats: Sequence[float], lons: Sequence[float]) -> Ints:
-        """The city that each position is in or near, and otherwise its town."""
+        """The city that each position is in or near, suburbs and all, and otherwise its town."""
         rows = self._cities.rows(_points(lats, lons))
         return np.where(rows == NO_TOWN, self.towns(lats, lons), rows)
 

@@ -15,8 +15,13 @@ class NamedPlace(TypedDict):
     """As in a prediction."""
 
 
+def venue_names(store: Store, keys: list[int]) -> dict[int, str]:
+    """Of those places that are a named venue, or a cell with a public one."""
+    return {key: name for key, changes in Names(store.read).changes(keys).items() if (name := changes[-1][1].name)}
+
+
 def named_places(store: Store, places: Places, keys: list[int]) -> list[NamedPlace]:
-    venues = {key: changes[-1][1].name for key, changes in Names(store.read).changes(keys).items()}
+    venues = venue_names(store, keys)
     return [
         {"place_id": place_id, "lat": lat, "lon": lon, "name": name or venues.get(key) or town}
         for key, (place_id, lat, lon, name), town in zip(

@@ -22,6 +22,7 @@ from whenwhere.runtime.storage.meta import stored_layout
 from whenwhere.runtime.storage.people import StoredPeople
 from whenwhere.runtime.storage.store import Store
 from whenwhere.settings import ModelSettings
+from whenwhere.web.queries.named_places import venue_names
 
 RECORDS_READ = 1500
 RECENT_MEETINGS = 20
@@ -33,6 +34,8 @@ class Sighting(TypedDict):
     time: str
     lat: float
     lon: float
+    name: str | None
+    """Of the venue, or of a cell's best-known public one."""
 
 
 class PersonState(TypedDict):
@@ -72,21 +75,24 @@ def person_state(store: Store, user: str, now: float) -> PersonState:
     if prediction:
         model = _model(stored_layout(store.redis, store.keys)["model"])
         prediction["when"] = when_message(model.remaining(state, at, now))
+    records = np.append(history[history["flags"] & MEETING > 0][-RECENT_MEETINGS:], history[-1:])
+    names = venue_names(store, records["place"].tolist())
+    *meetings, last_seen = (_sighting(record, names) for record in records)
     return {
         "user_id": user,
         "now": iso(now),
-        "last_seen": _sighting(history[-1]),
+        "last_seen": last_seen,
         "time_zone": str(zone_of(int(history[-1]["place"]))),
-        "recent_meetings": list(map(_sighting, history[history["flags"] & MEETING > 0][-RECENT_MEETINGS:])),
+        "recent_meetings": meetings,
         "prediction": prediction,
         "predictability": predictability,
         "filter": state or None,
     }
 
 
-def _sighting(record: np.void) -> Sighting:
-    lat, lon = centre(int(record["place"]))
-    return {"time": iso(int(record["time"])), "lat": round(lat, 5), "lon": round(lon, 5)}
+def _sighting(record: np.void, names: dict[int, str]) -> Sighting:
+    lat, lon = centre(place := int(record["place"]))
+    return {"time": iso(int(record["time"])), "lat": round(lat, 5), "lon": round(lon, 5), "name": names.get(place)}
 
 
 @cache

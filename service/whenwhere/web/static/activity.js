@@ -15,7 +15,10 @@ const [CHECK_IN, MET] = [colour("check-in"), colour("met")];
 const trailMarks = new Marks((_, at) =>
   dot(at, 1.2, CHECK_IN, { fillOpacity: 0.35, weight: 12, opacity: 0.04, interactive: false }),
 );
-const checkInMarks = new Marks((_, at) => dot(at, 3, CHECK_IN, { weight: 7, opacity: 0.15 }));
+// At the back, so that a click on a meeting is not taken by one of its members' check-ins.
+const checkInMarks = new Marks((_, at) =>
+  dot(at, 3, CHECK_IN, { weight: 7, opacity: 0.15 }).on("add", ({ target }) => target.bringToBack()),
+);
 const meetingMarks = new Marks(({ isOpen, members }, at) =>
   isOpen
     ? pin(at, el("span.badge.meeting", count(members.length)))

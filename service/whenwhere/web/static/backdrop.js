@@ -7,6 +7,7 @@ import { map } from "./map.js";
 const LAND_ZOOM = 7;
 const DOT_EVERY_PX = 4;
 const GRID_PX = 64;
+const PATIENCE_MS = 4000;
 const RETRY_MS = 15_000;
 
 export function addBackdrop({ tile_url: tileUrl, land }) {
@@ -38,22 +39,29 @@ function drawGround(tile, size, { south, step, rows }) {
 }
 
 function addTiles(url) {
-  const tiles = L.tileLayer(url, { className: "streets", opacity: 0.45, maxZoom: map.getMaxZoom() });
-  const host = new URL(url).hostname;
-  let hasFailed, retry;
-  function show(isTiled, words) {
+  // Leaflet throws on a placeholder that it does not know.
+  const template = url.replace(/\{(?![xyzr]\})/g, "%7B");
+  const tiles = L.tileLayer(template, { className: "streets", opacity: 0.45, maxZoom: map.getMaxZoom() });
+  const [host, failed] = [new URL(url).hostname, new Map()];
+  let timer;
+  function show(isTiled) {
     $("map").classList.toggle("tiled", isTiled);
-    $("tiles").classList.toggle("bad", Boolean(hasFailed));
-    fill($("tiles"), words);
+    $("tiles").classList.toggle("bad", !isTiled);
+    fill($("tiles"), isTiled ? `Tiles: ${host}` : `Tiles from ${host} did not load`);
   }
-  tiles.on("loading", () => (hasFailed = false));
-  tiles.on("tileerror", () => (hasFailed = true));
-  tiles.on("load", () => {
-    show(!hasFailed, hasFailed ? `Tiles from ${host} did not load` : `Tiles: ${host}`);
-    clearTimeout(retry);
-    if (hasFailed) retry = setTimeout(() => tiles.redraw(), RETRY_MS);
+  // A server that hangs gives no error.
+  tiles.on("loading", () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => show(false), PATIENCE_MS);
   });
-  // A server that hangs gives no error, so the tiles count as missing until they are there.
-  tiles.on("loading", () => $("map").querySelector(".streets .leaflet-tile-loaded") || show(false, "Loading tiles"));
+  tiles.on("tileerror", ({ tile, coords }) => failed.set(tile, coords.z));
+  tiles.on("tileunload", ({ tile }) => failed.delete(tile));
+  tiles.on("load", () => {
+    clearTimeout(timer);
+    // Those of another zoom are dropped only later.
+    const isWhole = ![...failed.values()].includes(Math.round(map.getZoom()));
+    show(isWhole);
+    if (!isWhole) timer = setTimeout(() => tiles.redraw(), RETRY_MS);
+  });
   tiles.addTo(map);
 }

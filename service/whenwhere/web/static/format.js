@@ -10,7 +10,10 @@ export const count = (number) =>
 
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
-export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+export function percent(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share >= 0.995 && share < 1 ? ">99%" : `${Math.round(100 * share)}%`;
+}
 
 export function span(duration) {
   if (duration < 59.5 * 60) return `${Math.max(Math.round(duration / 60), 1)} min`;

@@ -5,7 +5,7 @@ import { latLng } from "./leaflet.js";
 
 const ASKED_AT_ONCE = 200;
 const KEPT = 20_000;
-const CENTRE_M = 250;
+const CENTRE_M = 100;
 const COMPASS = ["N", "NE", "E", "SE", "S", "SW", "W", "NW"];
 
 const known = new Map();
@@ -43,5 +43,5 @@ export function placeName(place) {
   return `${town.name}, ${metres < CENTRE_M ? "centre" : `${(metres / 1000).toFixed(1)} km ${COMPASS.at(eighths)}`}`;
 }
 
-/** As in "Mission District, San Francisco". */
-export const district = ({ town, city }) => [...new Set([town?.name, city?.name])].filter(Boolean).join(", ");
+/** As in "Mission District · San Francisco". */
+export const district = ({ town, city }) => [...new Set([town?.name, city?.name])].filter(Boolean).join(" · ");
