@@ -9,7 +9,7 @@ import { Marks, pin } from "./marks.js";
 import { district, isNamed, locate } from "./places.js";
 import { localTime, utcLabel } from "./zones.js";
 
-const VENUE_ZOOM = 13;
+const VENUE_ZOOM = 12.5;
 const LETTER_PX = 7;
 const WIDEST_PX = 150;
 /** The room that each kind of label keeps clear, beside and above its text. */

@@ -6,7 +6,7 @@ import { $ } from "./dom.js";
 import * as L from "./leaflet.js";
 
 export const CITY_ZOOM = 9;
-export const STREET_ZOOM = 15.5;
+const STREET_ZOOM = 15.5;
 const STRAY_SHARE = 0.03;
 const LEAST_IN_VIEW = 0.6;
 const MARGINS_PX = [100, 130];

@@ -141,6 +141,7 @@ function routine(one, home) {
   const window = { from: seconds(one.next) - AROUND_ROUTINE_S, to: seconds(one.next) + AROUND_ROUTINE_S };
   const onclick = () => {
     choose(window);
+    goTo(one);
     $("asking").scrollIntoView({ block: "nearest" });
   };
   const label = placeLines(one, home, `${days} at ${one.local_time}`);
