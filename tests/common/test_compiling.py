@@ -66,3 +66,12 @@ def test_a_kernel_runs_when_its_cache_can_be_neither_read_nor_written(package):
     index.unlink()
     index.mkdir()
     assert answer_and_cache_hits(package) == (2, 0)
+
+
+def test_a_kernel_comes_from_a_cache_that_an_image_brought_and_nobody_can_write_to(package, tmp_path):
+    cache = str(tmp_path / "kernels")
+    assert answer_and_cache_hits(package, NUMBA_CACHE_DIR=cache) == (2, 0)
+    # Permissions do not stop root. An image's layers also lose the fractions of their files' times.
+    (package / "__init__.py").write_text("import tempfile, os; tempfile.TemporaryFile = lambda dir: os.stat('')")
+    os.utime(package / "top.py", (1e9, 1e9))
+    assert answer_and_cache_hits(package, NUMBA_CACHE_DIR=cache) == (2, 1)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import njit
-from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator
 from numba.extending import register_jitable
 
 LEAN = {"error_model": "numpy", "forceinline": True, "_nrt": False}
@@ -38,14 +38,29 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return partial(kernel, **options)
-    compiled = njit(**options)(function)
+    compiled = njit(no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError):  # numba found no folder that it can write to
         compiled._cache = _Cache(function)
     return compiled
 
 
+def is_compiled(function: Any) -> bool:
+    """Whether a kernel is in the cache, or can be in none."""
+    return not isinstance(cache := function._cache, _Cache) or Path(cache._cache_file._index_path).exists()
+
+
+class _Filled(UserProvidedCacheLocator):
+    """`NUMBA_CACHE_DIR` as an image brings it. numba would not read a folder that it cannot also write to."""
+
+    def ensure_cache_path(self) -> None:
+        if not Path(self.get_cache_path()).is_dir():
+            super().ensure_cache_path()
+
+
 class _Cache(FunctionCache):
     class _impl_class(CompileResultCacheImpl):
+        _locator_classes = (_Filled, *CompileResultCacheImpl._locator_classes)
+
         def __init__(self, function: Callable[..., Any]) -> None:
             self._sources = _digest(Path(function.__code__.co_filename))
             super().__init__(function)

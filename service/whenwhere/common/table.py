@@ -1,6 +1,7 @@
 """A keyed table of bytes with a bounded cache in front of wherever it is stored."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import filterfalse
 from typing import Any, Generic, TypeAlias, TypeVar
 
 _K = TypeVar("_K", str, int)
@@ -31,7 +32,7 @@ class Table(dict[_K, bytes], Generic[_K]):
         return self[key]
 
     def load(self, keys: Iterable[_K]) -> None:
-        if missing := [key for key in set(keys) if key not in self]:
+        if missing := list(filterfalse(self.__contains__, set(keys))):
             self.update(zip(missing, [value or b"" for value in self._read(self.name, missing)], strict=True))
 
     def put(self, key: _K, value: bytes) -> None:

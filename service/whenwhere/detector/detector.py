@@ -75,7 +75,7 @@ class Detector:
         meeting, newcomers, friends = joining.meeting, joining.newcomers, joining.friends[:COMPANIONS_PER_JOINING]
         caller, sighting = batch.sightings.user_id[joining.number], batch.sightings.rows[joining.number]
         order, reached = int(sighting["order"]), float(sighting["reached"])
-        orders = count(max(order, out.events[-1].order if out.events[len(batch.events) :] else order) + 1)
+        orders = count(max(order, out.events[-1].order if len(out.events) > len(batch.events) else order) + 1)
         out.meetings.append(self._message(meeting, "started" if joining.started else "joined", newcomers))
         out.counts["meetings"] += joining.started
         stays = [self.finder.meetings.stay_of(user, meeting) for user in newcomers]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whenwhere.common.arrays import Floats, Ints, Records
-from whenwhere.common.compiling import kernel
+from whenwhere.common.compiling import is_compiled, kernel
 from whenwhere.forecast.asking import Window, chance_features, routine_chances, steady_meetings
 from whenwhere.forecast.cases import Cases, friends_of
 from whenwhere.forecast.coefficients import logistic
@@ -17,7 +17,7 @@ from whenwhere.forecast.model import Filter, Forecast, Situation, TimeForecast
 from whenwhere.forecast.routines import Routines, find_routines
 from whenwhere.forecast.trials import ROWS, CompanyTrial, Trial
 from whenwhere.forecast.weights import Weights
-from whenwhere.forecast.when.model import WhenModel, remaining
+from whenwhere.forecast.when.model import Timings, WhenModel, remaining
 from whenwhere.forecast.where.features import weekend_chance
 from whenwhere.forecast.where.ranking import (
     OPTIONS,
@@ -104,7 +104,9 @@ class AdaptiveModel:
 
     def forecast(self, states: Sequence[Filter], situations: Sequence[Situation]) -> list[Forecast]:
         cases = Cases.of(situations)
-        timings = self._when.forecast(states, situations, cases)
+        return self.rank(situations, cases, self._when.forecast(states, situations, cases))
+
+    def rank(self, situations: Sequence[Situation], cases: Cases, timings: Timings) -> list[Forecast]:
         out = _Rankings.blank(len(situations), self._top, len(cases.ties.items))
         _rank_all(cases, timings.within_a_day, timings.shares, *self._weights, out)
         chances, bounds, forecasts = out.chances.tolist(), cases.ties.bounds.tolist(), []
@@ -129,6 +131,10 @@ class AdaptiveModel:
                 )
             )
         return forecasts
+
+    @staticmethod
+    def is_compiled() -> bool:
+        return is_compiled(_rank_all)
 
     def remaining(self, state: Filter, at: float, now: float) -> TimeForecast:
         return remaining(state, at, now)

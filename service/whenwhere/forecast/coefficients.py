@@ -19,7 +19,7 @@ class Coefficients(BaseModel):
 
     @classmethod
     def row(cls) -> np.dtype[np.void]:
-        return np.dtype([(name, np.float64) for name in cls.model_fields])
+        return np.dtype([(name, np.float64) for name in cls.model_fields], align=True)
 
     @classmethod
     def from_vector(cls, vector: Floats) -> Self:

@@ -54,12 +54,23 @@ def visit_records(sightings: Records) -> list[bytes]:
 
 def without_check_in(history: Records, time: float) -> bytearray:
     """The meetings that it led to stay, as ones that only a phone reported."""
-    is_said = history["flags"] & (MEETING | PHONE) == 0
-    is_it = is_said & (history["time"] == int(time))
-    there = np.isin(history["place"], history["place"][is_it]) & (history["time"] >= int(time))
     records = history.copy()
-    records["flags"][there & ~is_said & (history["time"] <= time + 2 * RUN_GAP_S)] |= PHONE
-    return bytearray(records[~is_it].tobytes())
+    return bytearray(records[: _retract(records, int(time))].tobytes())
+
+
+@kernel
+def _retract(records: Records, second: int) -> int:
+    """Returns how many are left, which it moves to the start."""
+    for said in records:
+        if said["time"] == second and not said["flags"] & (MEETING | PHONE):
+            for record in records:
+                is_there = record["place"] == said["place"] and second <= record["time"] <= second + 2 * RUN_GAP_S
+                record["flags"] |= PHONE * (is_there and record["flags"] & MEETING)
+    kept = 0
+    for record in records:
+        records[kept] = record
+        kept += record["time"] != second or record["flags"] & (MEETING | PHONE) != 0
+    return kept
 
 
 def tidy(log: bytes | bytearray, visits_kept: int) -> Records:
@@ -86,6 +97,14 @@ def visits_of(histories: Ragged) -> Ragged:
 def visited_places(history: Records) -> Ints:
     places: Ints = visits_of(Ragged.of([history], RECORD)).items
     return places
+
+
+@kernel
+def has_been_to(history: Records, place: int) -> bool:
+    been = False
+    for record in history:
+        been |= record["place"] == place
+    return been
 
 
 @kernel

@@ -4,10 +4,10 @@ random walk."""
 import numpy as np
 
 from whenwhere.common.arrays import Floats
-from whenwhere.common.compiling import kernel
+from whenwhere.common.compiling import helper, kernel
 
 
-@kernel
+@helper
 def predict(coefficients: Floats, regressors: Floats) -> float:
     """HᵀΦ, summed in order: BLAS may add in an order that differs between machines."""
     total = 0.0

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from whenwhere.common.arrays import Floats, Ints, Records
 from whenwhere.forecast.company.ties import Companions
+from whenwhere.forecast.history import has_been_to
 from whenwhere.forecast.routines import Routines
 from whenwhere.forecast.trials import CompanyTrial, Trial
 from whenwhere.messages.outputs import Reason
@@ -80,7 +81,7 @@ class Situation:
 
     def hidden(self, places: Iterable[int]) -> list[int]:
         """The last check of a ranking, whichever model made it."""
-        return [place for place in self.withdrawn_among(places) if place not in self.history["place"]]
+        return [place for place in self.withdrawn_among(places) if not has_been_to(self.history, place)]
 
 
 class TimeForecast(NamedTuple):
@@ -101,6 +102,8 @@ class Forecast(NamedTuple):
     """Indices into `REASONS`."""
     companions: list[tuple[str, float]]
     trials: tuple[Trial, CompanyTrial] | None = None
+    fit_failed: bool = False
+    """Whether the model has just given up on this person, and goes by a simple rule from now on."""
 
     def without(self, places: list[int]) -> "Forecast":
         if not places:

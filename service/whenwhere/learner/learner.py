@@ -102,7 +102,7 @@ class Learner:
         known.hours = (counts := kept * np.array(known.hours) + outcomes.hours()).tolist()
         when = {
             "hours": _profile(np.arange(168) % 24, counts, prior.when.hours),
-            "days": _profile(day_number.py_func(np.arange(168)) % 7, counts, prior.when.days),
+            "days": _profile(day_number(np.arange(168)) % 7, counts, prior.when.days),
             "usual": dict(zip(REGRESSORS, usual.tolist(), strict=True)),
             "log_rates": rates[:STRETCHES].tolist(),
             "effects": dict(zip(EFFECTS, rates[STRETCHES:].reshape(len(EFFECTS), -1).tolist(), strict=True)),

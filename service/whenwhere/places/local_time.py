@@ -26,7 +26,7 @@ def hour_of_week(time_s: float, zone: tzinfo) -> int:
 
 
 def utc_offset_s(time_s: float, zone: tzinfo) -> float:
-    offset = datetime.fromtimestamp(time_s, zone).utcoffset()
+    offset = zone.utcoffset(datetime.fromtimestamp(time_s, zone))
     return offset.total_seconds() if offset else 0.0
 
 

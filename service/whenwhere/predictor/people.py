@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Protocol
 
 import msgspec
@@ -89,7 +90,7 @@ class People:
         return People(_InHand(self), self._visits_kept, friend_records)
 
     def load_persons(self, users: Iterable[str]) -> None:
-        if missing := list(set(users) - self.persons.keys()):
+        if missing := list(filterfalse(self.persons.__contains__, set(users))):
             self.persons.update(zip(missing, self._store.people(missing), strict=True))
 
     def load_histories(self, users: Iterable[str]) -> None:

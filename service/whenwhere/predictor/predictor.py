@@ -26,7 +26,6 @@ from whenwhere.predictor.watchlist import WATCH_TABLE, Watchlist
 from whenwhere.settings import ModelSettings
 
 _PREDICTED_TOGETHER = 256
-_FAILED = "fit_failed"
 
 
 @dataclass(slots=True)
@@ -171,11 +170,7 @@ class Predictor:
         if not pending:
             return
         states, situations = [one.person.filter for one in pending], [one.situation for one in pending]
-        unfailed = {one.user_id: state for one, state in zip(situations, states, strict=True) if _FAILED not in state}
         forecasts = self._model.forecast(states, situations)
-        for user, state in unfailed.items():
-            if _FAILED in state:
-                out.counts[shard_of(user)]["failed_fits"] += 1
         for occasion, forecast in zip(pending, forecasts, strict=True):
             _note(occasion, forecast, out)
         forecasts = lookups.discreet(forecasts, situations)
@@ -210,6 +205,7 @@ def _note(occasion: Occasion, forecast: Forecast, out: Predicted) -> None:
     counts["revisions" if occasion.revision else "predictions"] += 1
     if situation.is_revision:
         return
+    counts["failed_fits"] += forecast.fit_failed
     if situation.gap_h is not None:
         score(memory, situation.gap_h, situation.meeting_place, counts)
     at, (median, p10, p90, _) = situation.at, forecast.when

@@ -1,9 +1,9 @@
 """Whose predictions would be revised if they turned up in another city, or when their time comes."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import compress
 from math import inf
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -22,7 +22,7 @@ _JOURNEY_KM = 500
 _OVERDUE_S = 2 * 3600
 
 
-class Watch(NamedTuple):
+class Watch(msgspec.Struct, array_like=True, frozen=True, gc=False):
     city: int
     """Where they were for their prediction, to a tenth of a degree."""
     as_of: float
@@ -53,13 +53,10 @@ class Watchlist:
 
     def watch(self, user: str, place: int, as_of: float, met_at: float, due: float, moves: int = 0) -> None:
         self.drop(user)
-        lat, lon = centre(place)
-        self.watches[user] = watch = Watch(
-            place_key(round(lat, 1), round(lon, 1)), as_of, met_at + WATCHED_S, due, moves
-        )
-        self._alarms.add((watch.alarm, user))
+        self.watches[user] = watch = Watch(_city_of(place), as_of, met_at + WATCHED_S, due, moves)
+        self._alarms.add((alarm := watch.alarm, user))
         self._changed.add(user)
-        self.first = min(self.first, watch.alarm)
+        self.first = min(self.first, alarm)
 
     def drop(self, user: str) -> None:
         if watch := self.watches.pop(user, None):
@@ -90,6 +87,12 @@ class Watchlist:
 
     def _first(self) -> float:
         return float(self._alarms[0][0]) if self._alarms else inf
+
+
+@lru_cache(maxsize=1 << 14)
+def _city_of(place: int) -> int:
+    lat, lon = centre(place)
+    return place_key(round(lat, 1), round(lon, 1))
 
 
 @kernel

@@ -32,7 +32,7 @@ class PaperModel:
         return NO_ROUTINES
 
     def forecast(self, states: Sequence[Filter], situations: Sequence[Situation]) -> list[Forecast]:
-        return list(map(self._rank, situations, map(self.forecast_time, states, situations)))
+        return list(map(self._forecast, states, situations))
 
     def forecast_time(self, state: Filter, situation: Situation) -> TimeForecast:
         if situation.gap_h is not None:
@@ -45,10 +45,18 @@ class PaperModel:
         gap_s = gap_h * 3600
         return TimeForecast(at + gap_s if at + gap_s > now else now + gap_s)
 
-    def _rank(self, situation: Situation, when: TimeForecast) -> Forecast:
-        found, xi = candidates(situation, when.time, self._settings), self._settings.paper_xi
+    def _forecast(self, state: Filter, situation: Situation) -> Forecast:
+        had_failed, when = "fit_failed" in state, self.forecast_time(state, situation)
+        (found, _), xi = candidates(situation, when.time, self._settings), self._settings.paper_xi
         best = found.ranked(xi)[: self._settings.top_places]
-        return Forecast(when, found.places[best], found.scores(xi)[best], found.reasons(xi)[best], [])
+        return Forecast(
+            when,
+            found.places[best],
+            found.scores(xi)[best],
+            found.reasons(xi)[best],
+            [],
+            fit_failed="fit_failed" in state and not had_failed,
+        )
 
     def _learn(self, state: Filter, gap_h: float) -> None:
         if "orders" in state:

@@ -5,9 +5,10 @@ person tends to meet, and all but stops while they sleep.
 """
 
 import numpy as np
+from numba.extending import register_jitable
 
 from whenwhere.common.arrays import Floats
-from whenwhere.common.compiling import kernel
+from whenwhere.common.compiling import helper, kernel
 from whenwhere.places.local_time import WEEK_H
 
 DAY_STARTS_H = 4
@@ -20,7 +21,7 @@ WEEKEND_PRIOR_DAYS = 3.0
 WEEKDAY_PRIOR_DAYS = 6.0
 
 
-@kernel
+@register_jitable
 def day_number(hour: int) -> int:
     """Modulo 7 this is the weekday, from Monday."""
     return (hour - DAY_STARTS_H) // 24
@@ -51,12 +52,12 @@ def personal_days(usual: Floats, counts: Floats) -> Floats:
     return weights
 
 
-@kernel
+@helper
 def _around(by_hour: Floats, hour: int) -> float:
     return float(0.5 * by_hour[hour] + 0.25 * (by_hour[hour - 1] + by_hour[(hour + 1) % 24]))
 
 
-@kernel
+@helper
 def _to_percentages(weights: Floats) -> None:
     """Whole percentages of the mean, which are short in JSON; never zero, so the clock never quite stops."""
     scale = 100 * len(weights) / weights.sum()
@@ -84,7 +85,7 @@ def reading(clock: Floats, time_h: float) -> float:
     return float(whole - hour + clock[hour] + (time_h - whole) * (clock[hour + 1] - clock[hour]))
 
 
-@kernel
+@helper
 def time_of(clock: Floats, shown: float) -> float:
     """The inverse of `reading`."""
     rest, hour = shown % WEEK_H, 0

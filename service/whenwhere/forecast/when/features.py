@@ -5,7 +5,7 @@ from math import cos, log, log1p, pi, radians
 import numpy as np
 
 from whenwhere.common.arrays import Floats, Records
-from whenwhere.common.compiling import kernel
+from whenwhere.common.compiling import helper, kernel
 from whenwhere.forecast.history import MEETING
 from whenwhere.forecast.model import MIN_GAP_H
 from whenwhere.forecast.when.clock import day_number
@@ -70,7 +70,7 @@ def describe(history: Records, offset_s: float, friends: int, hotspots: Records)
     return features.view(np.float64), hours, days
 
 
-@kernel
+@helper
 def _last_day(history: Records, row: np.void) -> None:
     meetings = company = check_ins = 0.0
     for record in history[::-1]:
@@ -86,7 +86,7 @@ def _last_day(history: Records, row: np.void) -> None:
     row["meetings_1d"], row["company_1d"], row["check_ins_1d"] = log1p(meetings), log1p(company), log1p(check_ins)
 
 
-@kernel
+@helper
 def _meetings(history: Records, shift_s: int, hours: Floats, days: Floats, row: np.void) -> None:
     """Counts of earlier meetings, and by how much the log gaps after this place exceeded the others."""
     now = history[-1]
@@ -119,13 +119,13 @@ def _meetings(history: Records, shift_s: int, hours: Floats, days: Floats, row: 
     row["gaps_here"] = (total_here - count_here * mean) / (count_here + 2)
 
 
-@kernel
+@helper
 def _surprise(count: float, total: float, usual: float) -> float:
     """By how much the log odds of a share exceed the usual one's, with four gaps' worth of that added."""
     return log((count + 4 * usual) / (total - count + 4 * (1 - usual)) * (1 - usual) / usual)
 
 
-@kernel
+@helper
 def _check_ins(history: Records, shift_s: int, hours: Floats, row: np.void) -> None:
     """Counts of check-ins, and the share of the person's active days that they spent in this city."""
     now = history[-1]
@@ -150,28 +150,28 @@ def _check_ins(history: Records, shift_s: int, hours: Floats, row: np.void) -> N
     row["visits_here"], row["home_share"] = log1p(visits), days_near / max(days, 1)
 
 
-@kernel
+@helper
 def _hour(record: np.void, shift_s: int) -> int:
     return int((np.int64(record["time"]) + shift_s) // 3600)
 
 
-@kernel
+@helper
 def _day(record: np.void, shift_s: int) -> int:
     return int(day_number(_hour(record, shift_s)))
 
 
-@kernel
+@helper
 def _faded(table: Floats, age_days: int) -> float:
     return float(table[min(age_days, len(table) - 1)])
 
 
-@kernel
+@helper
 def _surroundings(place: int) -> tuple[float, float, float]:
     lat, lon = centre(place)
     return lat, lon, cos(radians(lat))
 
 
-@kernel
+@helper
 def _is_near(place: int, lat: float, lon: float, narrowing: float) -> bool:
     other_lat, other_lon = centre(place)
     east = min(abs(other_lon - lon), 360 - abs(other_lon - lon)) * narrowing

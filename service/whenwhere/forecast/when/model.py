@@ -7,6 +7,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from whenwhere.common.arrays import Floats, Ints
@@ -24,6 +25,7 @@ from whenwhere.forecast.when.features import TYPICAL_LOG_GAP, describe
 from whenwhere.forecast.when.filter import Dynamics, advance, numbers_in, store_numbers
 from whenwhere.forecast.when.hazard import ANSWERS, STRETCHES, outlook
 from whenwhere.forecast.when.weights import BLEND, EFFECTS, WhenWeights
+from whenwhere.places.hotspots import HOTSPOT
 from whenwhere.places.local_time import local_h, local_hours, time_at, utc_offset_s
 
 LOG_RATE_RANGE = -16.0, 4.0
@@ -77,16 +79,19 @@ class WhenModel:
         numbers = dict(zip(people, range(len(people)), strict=True))
         owners = [numbers[id(state)] for state in states]
         table = _States(
-            np.array([numbers_in(state) for state in people.values()]),
-            *(np.array([(state or _NEW)[name] for state in people.values()], float) for name in _NEW),
+            np.array([numbers_in(state) for state in people.values()], ndmin=2),
+            *(
+                np.array([(state or _NEW)[name] for state in people.values()], float, ndmin=np.ndim(blank) + 1)
+                for name, blank in _NEW.items()
+            ),
         )
         answers, shares = np.empty((len(states), ANSWERS)), np.zeros((len(states), MOST_ROUTINES))
         values = np.empty((len(states), _EFFECTS + 24 + 7), np.float32)
-        _time_all(cases, np.array(owners), table, self._weights, answers, shares, values)
+        _time_all(cases, np.array(owners, np.int64), table, self._weights, answers, shares, values)
         _store(table, owners, states, situations)
-        whens = list(
-            map(_when, answers.tolist(), *zip(*[(one.zone, one.at, one.offset_s) for one in situations], strict=True))
-        )
+        whens = [
+            _when(row, one.zone, one.at, one.offset_s) for row, one in zip(answers.tolist(), situations, strict=True)
+        ]
         waits = [_wait(one, values[i]) if one.importance else None for i, one in enumerate(situations)]
         return Timings(whens, waits, answers[:, -3] / answers[:, -1], shares)
 
@@ -94,7 +99,7 @@ class WhenModel:
         """On the person's clock."""
         hours, days = self._weights.hours, self._weights.days
         if (situation.history["flags"] & MEETING).any():
-            _, own_hours, own_days = describe(situation.history, situation.offset_s, 0, situation.hotspots)
+            _, own_hours, own_days = describe(situation.history, situation.offset_s, 0, np.zeros(0, HOTSPOT))
             hours, days = personal_hours(hours, own_hours), personal_days(days, own_days)
         clock, start_h = week_clock(hours, days), local_hours(start, situation.zone)
         return max(float(reading(clock, start_h + (end - start) / 3600) - reading(clock, start_h)), 1e-9)
@@ -191,7 +196,7 @@ def _copy(source: Floats, target: NDArray[np.floating]) -> None:
         target[i] = source[i]
 
 
-@kernel
+@register_jitable
 def _effect_values(features: Floats, expected: float, unexplained: float, clock: Floats, at_h: float) -> Floats:
     """The values of `EFFECTS`."""
     values = np.empty(_EFFECTS)

@@ -8,7 +8,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from whenwhere.common.arrays import Floats, Records
-from whenwhere.common.compiling import FAST, INLINED, helper, kernel
+from whenwhere.common.compiling import FAST, INLINED, helper
 from whenwhere.forecast.coefficients import Coefficients, Weight
 from whenwhere.places.hotspots import FAME_A_DOUBLING
 from whenwhere.places.keys import CITY_KM, map_around, offset_km
@@ -113,7 +113,7 @@ _WEEKEND_START_H, _WEEKEND_END_H = 4 * 24 + 17, 7 * 24
 _TYPICAL_GAP_H = 24
 
 
-@kernel(**FAST)
+@register_jitable(**FAST)
 def features(tallies: Records, weekend: float) -> Floats:
     """A row for each tally, and a last one for "none of these". `weekend` is the chance that the meeting is on one."""
     count = len(tallies)

@@ -122,7 +122,7 @@ def rank(
     return float(chances[best[0]])
 
 
-@kernel(**FAST)
+@register_jitable(**FAST)
 def summarise(
     found: Candidates, parts: Floats, weights: Floats, within_a_day: float, places: Ints, options: NDArray[np.float32]
 ) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from whenwhere.common.arrays import Flags, Floats, Records
-from whenwhere.common.compiling import FAST, INLINED, kernel
+from whenwhere.common.compiling import FAST, INLINED
 from whenwhere.forecast.company.ties import MEETINGS_REMEMBERED, strength
 from whenwhere.forecast.evidence import DAY_S, HOUR_S, WEEK_S, age_of, fade
 from whenwhere.forecast.history import MEETING, PUBLIC
@@ -34,7 +34,7 @@ _OUTING_S = 4 * HOUR_S
 """Check-ins this fresh belong to the present outing, and people seldom double back."""
 
 
-@kernel(**FAST)
+@register_jitable(**FAST)
 def tally(
     history: Records,
     friends: Records,
