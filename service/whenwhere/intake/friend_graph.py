@@ -1,14 +1,15 @@
 """Who is whose friend, and when."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from itertools import chain
+from typing import TypeAlias
 from zlib import crc32
 
 import msgspec
 
 from whenwhere.common.table import Reader, Table, Writes
-from whenwhere.intake.friendship_changes import Change, spans_of, with_change
-from whenwhere.messages.friend_lists import FriendLists, friend_list, page_key
+from whenwhere.intake.friendship_changes import Change, is_always, spans_of, with_change
+from whenwhere.messages.friend_lists import FriendLists, friend_list, lasting_list, page_key, paged_list
 from whenwhere.messages.inputs import Friendship
 
 MAX_FRIENDS = 50_000
@@ -17,7 +18,7 @@ PAGE_FRIENDS = 64
 """Past twice as many, a person's friends are split into pages, so that a change costs the same however many."""
 
 
-class SentFriendship(NamedTuple):
+class SentFriendship(msgspec.Struct, frozen=True, gc=False):
     friendship: Friendship
     sent: float = 0.0
     """The timestamp of its record."""
@@ -48,27 +49,29 @@ class FriendGraph:
         self._stored_pages: Table[str] = Table("friendship-pages", read, capacity=0)
         self._heads: dict[str, Log | _Pages] = {}
         self._pages: dict[str, Log] = {}
-        """These two hold what is open to change, until `_save`."""
+        self._counts: dict[str, int] = {}
+        """These three hold what is open to change, until `_save`."""
 
     def update(self, changes: list[SentFriendship], reached: float) -> list[int]:
         """Returns the indices of any past `MAX_FRIENDS`.
 
         An undated change overrides all that was dated up to `reached`, the latest check-in so far.
         """
-        pairs = [(one.friendship.user_id, one.friendship.friend_id) for one in changes]
-        self._open(pairs + [(friend, user) for user, friend in pairs])
-        refused = []
-        for index, ((user, friend), (friendship, sent, offset)) in enumerate(zip(pairs, changes, strict=True)):
+        pairs = [one.friendship[:2] for one in changes]
+        self._open(pairs)
+        refused, counts = [], self._counts
+        for index, one in enumerate(changes):
+            user, friend, active, time = one.friendship
             if user == friend:
                 continue
-            own, other, time = self._log(user, friend), self._log(friend, user), friendship.time
-            change = Change(reached if time is None else time, sent, offset, friendship.active, time is not None)
+            own, other = self._log(user, friend), self._log(friend, user)
+            change = Change(reached if time is None else time, one.sent, one.offset, active, time is not None)
             if friend in own:
                 own[friend] = other[user] = with_change(own[friend], change)
-            elif max(self._count(user), self._count(friend)) < MAX_FRIENDS:
+            elif counts[user] < MAX_FRIENDS > counts[friend]:
                 own[friend] = other[user] = [change]
-                self._count(user, 1)
-                self._count(friend, 1)
+                counts[user] += 1
+                counts[friend] += 1
             else:
                 refused.append(index)
         self._save()
@@ -78,10 +81,10 @@ class FriendGraph:
         """Remove people. Returns for each everyone who is or was their friend."""
         friends = {user: list(log) for user, log in self.logs(users).items()}
         pairs = [(user, friend) for user, own in friends.items() for friend in own]
-        self._open(pairs := pairs + [(friend, user) for user, friend in pairs])
-        for user, friend in pairs:
+        self._open(pairs)
+        for user, friend in pairs + [(friend, user) for user, friend in pairs]:
             if self._log(user, friend).pop(friend, None):
-                self._count(user, -1)
+                self._counts[user] -= 1
         self._save()
         return friends
 
@@ -100,11 +103,13 @@ class FriendGraph:
         return self.lists.flush() | self._stored_heads.flush() | self._stored_pages.flush()
 
     def _open(self, pairs: list[tuple[str, str]]) -> None:
-        """Read where the first of each pair keeps the second."""
-        self._stored_heads.load(users := {user for user, _ in pairs})
+        """Read where each of a pair keeps the other."""
+        self._stored_heads.load(users := set(chain.from_iterable(pairs)))
         self._heads = {user: _decode_head(head) if (head := self._stored_heads[user]) else {} for user in users}
         paged = {user: own for user, own in self._heads.items() if isinstance(own, _Pages)}
-        self._pages = self._read_pages({paged[user].key(user, friend) for user, friend in pairs if user in paged})
+        self._counts = {user: own.friends if isinstance(own, _Pages) else len(own) for user, own in self._heads.items()}
+        sides = (side for pair in pairs if not paged.keys().isdisjoint(pair) for side in (pair, pair[::-1]))
+        self._pages = self._read_pages({paged[user].key(user, friend) for user, friend in sides if user in paged})
 
     def _read_pages(self, keys: Iterable[str]) -> dict[str, Log]:
         self._stored_pages.load(keys := list(keys))
@@ -114,13 +119,6 @@ class FriendGraph:
         head = self._heads[user]
         return self._pages[head.key(user, friend)] if isinstance(head, _Pages) else head
 
-    def _count(self, user: str, more: int = 0) -> int:
-        """Their friends, once `more` that were just put in their log have been counted."""
-        if not isinstance(head := self._heads[user], _Pages):
-            return len(head)
-        head.friends += more
-        return head.friends
-
     def _whole(self, user: str, head: Log | _Pages) -> Log:
         if not isinstance(head, _Pages):
             return head
@@ -129,16 +127,19 @@ class FriendGraph:
 
     def _save(self) -> None:
         self._save_pages(self._pages)
+        heads, lists = {}, {}
         for user, head in self._heads.items():
-            friends, pages = self._count(user), head.pages if isinstance(head, _Pages) else 1
+            friends, pages = self._counts[user], head.pages if isinstance(head, _Pages) else 1
             if friends > 2 * PAGE_FRIENDS * pages:
                 head = self._split(user, self._whole(user, head))
-            if isinstance(head, _Pages) and friends:
-                self.lists.set_pages(user, head.pages)
+            if isinstance(head, _Pages):
+                head.friends, lists[user] = friends, paged_list(head.pages) if friends else b""
             else:
-                self.lists.heads.put(user, _friend_list({} if isinstance(head, _Pages) else head))
-            self._stored_heads.put(user, _encode(head) if friends else b"")
-        self._heads, self._pages = {}, {}
+                lists[user] = _friend_list(head)
+            heads[user] = _encode(head) if friends else b""
+        self.lists.heads.put_all(lists)
+        self._stored_heads.put_all(heads)
+        self._heads, self._pages, self._counts = {}, {}, {}
 
     def _split(self, user: str, log: Log) -> _Pages:
         head = _Pages(pages=len(log) // PAGE_FRIENDS, friends=len(log))
@@ -155,4 +156,6 @@ class FriendGraph:
 
 
 def _friend_list(log: Log) -> bytes:
+    if all(map(is_always, log.values())):
+        return lasting_list(sorted(log))
     return friend_list({friend: spans_of(log[friend]) for friend in sorted(log)})

@@ -3,12 +3,13 @@
 from itertools import pairwise
 from math import inf
 from operator import attrgetter
-from typing import NamedTuple
+
+import msgspec
 
 CHANGES_KEPT = 256
 
 
-class Change(NamedTuple):
+class Change(msgspec.Struct, array_like=True, frozen=True, gc=False):
     time: float
     sent: float
     offset: int
@@ -26,6 +27,11 @@ def with_change(changes: list[Change], new: Change) -> list[Change]:
     dated = sorted((change for change in (*changes, new) if change.dated), key=_precedence)
     dated = [change for change in dated if not base or _precedence(change) > _precedence(base[0])]
     return base + dated[-CHANGES_KEPT:]
+
+
+def is_always(changes: list[Change]) -> bool:
+    """As nearly all are."""
+    return len(changes) == 1 and changes[0].active and not changes[0].dated
 
 
 def spans_of(changes: list[Change]) -> list[tuple[float, float]]:

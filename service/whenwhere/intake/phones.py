@@ -1,7 +1,7 @@
 """Tells check-ins from fixes, and keeps what each person's phone has lately been doing."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import compress
+from itertools import compress, count
 from math import inf
 from operator import attrgetter
 from typing import Any
@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from whenwhere.common.arrays import Floats, Records
-from whenwhere.common.ids import numbered
 from whenwhere.common.table import Writes
 from whenwhere.intake.tracking import MARKED_FIX, PHONE, REPORT, UNMARKED, Rules, follow
 from whenwhere.messages.inputs import CHECK_IN, FIX, CheckIn
@@ -22,11 +21,20 @@ _STORED = f"S{PHONE.itemsize}"
 """numpy drops trailing zeros from such strings, so that a phone with no backlog stays small."""
 
 
+class _Slots(dict[str, int]):
+    """Numbers people in the order in which they are first asked for."""
+
+    def __missing__(self, user: str) -> int:
+        self[user] = slot = len(self)
+        return slot
+
+
 class Phones:
     def __init__(self, settings: MeetingSettings, stored: Mapping[bytes, bytes] | None = None) -> None:
         self._rules = Rules(*map(float, (settings.reach_m, settings.stay_s, settings.presence_s, settings.upload_s)))
         self._unmarked = {"auto": UNMARKED, CHECK_IN: 0, FIX: MARKED_FIX}[settings.default_kind]
-        self._states = {user.decode(): state for user, state in (stored or {}).items()}
+        self._states = np.array(list((stored or {}).values()), _STORED)
+        self._slots = _Slots(zip(map(bytes.decode, stored or ()), count()))
         self._changed: dict[str, bytes] = {}
         self._sweep_at = -inf
 
@@ -38,21 +46,26 @@ class Phones:
         kinds = {"": self._unmarked, CHECK_IN: 0, FIX: MARKED_FIX}
         # Whoever names a venue vouches for it, whatever their phone made of the position.
         vouched = np.array([bool(one.venue_id or one.venue_name) and one.kind != FIX for one in check_ins], bool)
-        reports["kind"] = np.where(vouched, 0, [kinds[one.kind] for one in check_ins])
+        reports["kind"] = np.fromiter(
+            map(kinds.__getitem__, map(attrgetter("kind"), check_ins)), np.uint8, len(reports)
+        )
+        reports["kind"][vouched] = 0
         reports["watermark"], reports["accuracy_m"][vouched] = watermarks, 0
         is_tracked = reports["kind"] > 0
-        users, numbers = numbered([one.user_id for one in compress(check_ins, is_tracked.tolist())])
-        reports["phone"][is_tracked] = numbers
-        phones = np.array([self._states.get(user, b"") for user in users], _STORED)
-        found: tuple[Records, int] = follow(phones.view(PHONE), reports, self._rules)
-        states = dict(zip(users, phones.tolist(), strict=True))
-        self._states |= states
-        self._changed |= states
+        users = list(map(attrgetter("user_id"), compress(check_ins, is_tracked.tolist())))
+        reports["phone"][is_tracked] = slots = np.fromiter(map(self._slots.__getitem__, users), np.int64, len(users))
+        if len(self._slots) > len(self._states):
+            self._states = np.concatenate(
+                [self._states, np.zeros(len(self._slots) * 5 // 4 - len(self._states), _STORED)]
+            )
+        found: tuple[Records, int] = follow(self._states.view(PHONE), reports, self._rules)
+        self._changed.update(zip(users, self._states[slots].tolist(), strict=True))
         self._sweep(watermarks.max(initial=-inf))
         return found
 
     def erase(self, users: Iterable[str]) -> None:
-        self._changed |= {user: b"" for user in users if self._states.pop(user, None) is not None}
+        for user in filter(self._slots.__contains__, users):
+            self._states[self._slots[user]] = self._changed[user] = b""
 
     def flush(self) -> Writes:
         changed, self._changed = self._changed, {}
@@ -60,8 +73,14 @@ class Phones:
 
     def _sweep(self, watermark: float) -> None:
         if watermark >= self._sweep_at:
-            expiries = np.array(list(self._states.values()), "S8").view(PHONE["expires"])
-            self.erase(list(compress(self._states, (expiries < watermark).tolist())))
+            states = self._states[: len(self._slots)]
+            is_kept = (states.view(PHONE)["expires"] >= watermark) & (states != b"")
+            if not is_kept.all():
+                self._changed |= dict.fromkeys(compress(self._slots, (~is_kept).tolist()), b"")
+                self._states, self._slots = (
+                    states[is_kept],
+                    _Slots(zip(compress(self._slots, is_kept.tolist()), count())),
+                )
             self._sweep_at = watermark + _SWEEP_EVERY_S
 
 

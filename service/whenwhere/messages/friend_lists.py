@@ -39,6 +39,16 @@ def friend_list(spans_by_friend: Mapping[str, Sequence[tuple[float, float]]]) ->
     return _assembled(b"" if spans.count(ALWAYS) == len(spans) else np.array(spans, SPAN).tobytes(), ids)
 
 
+def lasting_list(friends: list[str]) -> FriendList:
+    """Of those who are friends `ALWAYS`."""
+    return _assembled(b"", pack_ids(friends))
+
+
+def paged_list(pages: int) -> bytes:
+    """What stands for a list that is kept in pages."""
+    return _PAGES.pack(pages)
+
+
 def friends_at(lists: bytes, time: float, start: int = 0) -> list[str]:
     """Sorted, from the list that begins at `start`."""
     stored, ids = _parts(lists or _NOBODY, start)
@@ -86,9 +96,6 @@ class FriendLists:
         always = np.array(ALWAYS, SPAN).tobytes() * any(spans for spans, _ in parts)
         spans = (own or always * ids.count(END_OF_ID) for own, ids in parts)
         return _assembled(b"".join(spans), b"".join(ids for _, ids in parts))
-
-    def set_pages(self, user: str, count: int) -> None:
-        self.heads.put(user, _PAGES.pack(count))
 
     def joined(self, users: Sequence[str]) -> tuple[bytes, Ints]:
         """Their lists end to end, each person's once, and where each of `users` has theirs."""

@@ -1,6 +1,7 @@
 """Input messages: their shapes, their limits, and the checks that every source goes through."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple, TypeAlias, TypeVar
 
 import msgspec
@@ -82,6 +83,10 @@ class FriendshipMessage(msgspec.Struct, gc=False):
     time: Annotated[str | float | None, _TIME] = None
 
 
+class _PlainFriendship(FriendshipMessage, forbid_unknown_fields=True):
+    """With no other field, which might deny it."""
+
+
 class ErasureMessage(msgspec.Struct):
     """A person is to be forgotten."""
 
@@ -92,6 +97,7 @@ Raw: TypeAlias = bytes | dict[str, Any] | None
 """A Kafka record's value, or the fields of a row."""
 _T = TypeVar("_T")
 _decode_check_in = msgspec.json.Decoder(CheckInMessage).decode
+_decode_friendship = msgspec.json.Decoder(_PlainFriendship).decode
 _FRIENDSHIP_FIELDS = {"user_id", "friend_id", "time"}
 _PROBLEM = re.compile(r"Object missing required field `(\w+)`|(.*) - at `\$\.(\w+)`")
 _CAUSES = {"lat": "position", "lon": "position", "accuracy_m": "position", "time": "time"}
@@ -116,6 +122,14 @@ def fields_of(raw: Raw) -> dict[str, Any]:
 
 def missing(field: str, flag: str) -> InvalidMessage:
     return InvalidMessage(_CAUSES.get(field, "field"), f"is missing; say where it is with {flag} {field}=PATH", field)
+
+
+def _decoded(raw: Raw, decode: Callable[[bytes], _T]) -> _T | None:
+    """The quick way for a faultless message. None leaves it to the way that can say what is wrong."""
+    try:
+        return decode(raw) if type(raw) is bytes and len(raw) <= MAX_MESSAGE_BYTES else None
+    except (ValueError, RecursionError):
+        return None
 
 
 def _checked(fields: dict[str, Any], shape: type[_T], flag: str = "") -> _T:
@@ -146,11 +160,7 @@ def parse_check_in(raw: Raw, latest_s: float = LATEST_S, times: TimeReader = PLA
     >>> parse_check_in(b'{"user_id": 42, "time": "2010-10-19T18:55:27-05:00", "lat": 30.2, "lon": 0}').message()
     {'time': '2010-10-19T23:55:27Z', 'user_id': '42', 'lat': 30.2, 'lon': 0.0}
     """
-    try:
-        message = _decode_check_in(raw) if type(raw) is bytes and len(raw) <= MAX_MESSAGE_BYTES else None
-    except (ValueError, RecursionError):
-        message = None
-    message = message or _checked(fields_of(raw), CheckInMessage, "--field")
+    message = _decoded(raw, _decode_check_in) or _checked(fields_of(raw), CheckInMessage, "--field")
     time, lat, lon, kind = times.read(message.time), message.lat, message.lon, _KINDS.get(message.kind)
     if time is None:
         raise missing("time", "--field")
@@ -179,18 +189,19 @@ def parse_check_in(raw: Raw, latest_s: float = LATEST_S, times: TimeReader = PLA
 
 
 def parse_friendship(raw: Raw, times: TimeReader = PLAIN_TIMES) -> Friendship:
-    fields = fields_of(raw)
-    others = {name: value for name, value in fields.items() if name not in _FRIENDSHIP_FIELDS and name != "active"}
-    if type(active := fields.get("active", True)) is not bool:
-        others["active"], active = "unclear" if active in (None, "") else active, True
-    message = _checked(
-        fields | {"active": active and (not others or stands(others))}, FriendshipMessage, "--friend-field"
-    )
+    message = _decoded(raw, _decode_friendship) or _friendship_among_others(fields_of(raw))
     time = None if message.time is None else times.read(message.time, need_clock=False)
     # An ending that is dated too early would lose to the friendship's beginning.
     if time is not None and time < EARLIEST_S and not message.active:
         raise InvalidMessage("time", _TOO_EARLY, "time")
     return Friendship(_id(message.user_id), _id(message.friend_id), message.active, time)
+
+
+def _friendship_among_others(fields: dict[str, Any]) -> FriendshipMessage:
+    others = {name: value for name, value in fields.items() if name not in _FRIENDSHIP_FIELDS and name != "active"}
+    if type(active := fields.get("active", True)) is not bool:
+        others["active"], active = "unclear" if active in (None, "") else active, True
+    return _checked(fields | {"active": active and (not others or stands(others))}, FriendshipMessage, "--friend-field")
 
 
 def parse_erasure(raw: Raw) -> str:
