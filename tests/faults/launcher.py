@@ -108,7 +108,7 @@ def _pace(controls):
         merge.MAX_BATCH = usual_round if controls.gate.value == WIDE_OPEN else ROUND
         await asyncio.sleep(0.01)
         counts = self.lease.heads[0].counts
-        await self._grow_if_needed()
+        await self.keep_others_going()
         return 0.02 if counts.get("check_ins", 0) >= controls.gate.value else await step(self)
 
     IntakeStage.step = paced

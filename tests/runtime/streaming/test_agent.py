@@ -4,7 +4,7 @@ import asyncio
 import random
 import uuid
 from collections import defaultdict
-from unittest.mock import AsyncMock, patch
+from unittest.mock import AsyncMock, Mock, patch
 
 import msgspec
 import pytest
@@ -53,7 +53,11 @@ def test_no_part_is_lost_repeated_or_out_of_order(redis_server, seed):
     store.redis.hset(store.keys.meta, "first_offsets", msgspec.json.encode({"detect": [0, 0, 0]}))
 
     async def scenario():
-        agent = Recorder(Context(settings, store, None, None, {}, bytes, AsyncMock(return_value=True)), "", AsyncMock())
+        agent = Recorder(
+            Context(settings, store, None, None, {}, bytes, AsyncMock(return_value=True), Mock(), Mock()),
+            "",
+            AsyncMock(),
+        )
         agent.applied = defaultdict(list)
         agent.assign(frozenset(log))
         for _ in range(200):

@@ -12,7 +12,7 @@ local new, overdue = {}, {}
 if appends > 0 then
   local stale, ttl_ms, trail_bytes, ids = KEYS[2], ARGV[4], tonumber(ARGV[5]), {}
   for i = 1, appends do
-    local log, id, records = KEYS[2 + i], ARGV[4 + 2 * i], ARGV[5 + 2 * i]
+    local log, id, records = KEYS[2 + i], ARGV[5 + i], ARGV[5 + appends + i]
     local length = redis.call('APPEND', log, records)
     if length == #records then
       -- The keys of the others are renewed by the refresh that they now have coming.

@@ -3,6 +3,8 @@
 import secrets
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain, compress
+from operator import not_
 from typing import Any
 
 import msgspec
@@ -32,8 +34,8 @@ class Changes:
 
     def write(self, writes: Writes) -> None:
         for table, values in writes.items():
-            self.for_all("HSET", table, [part for item in values.items() if item[1] for part in item])
-            self.for_all("HDEL", table, [field for field, value in values.items() if not value])
+            self.for_all("HSET", table, list(chain.from_iterable(compress(values.items(), values.values()))))
+            self.for_all("HDEL", table, list(compress(values, map(not_, values.values()))))
 
     def for_all(self, name: str, table: str, arguments: Sequence[Any]) -> None:
         for start in range(0, len(arguments), _MAX_ARGUMENTS):
@@ -64,15 +66,17 @@ class Lease:
 
     def commit(self, changes: Mapping[int, Changes]) -> list[Any]:
         """Returns what the script gives for each. After an error, some shards may have been committed."""
-        scripts, written = [], {}
+        scripts, heads, written = [], {}, {}
         for shard, own in changes.items():
-            head = self.heads[shard]
-            counts = dict(own.counts + Counter(head.counts)) if own.counts else head.counts
-            self.heads[shard] = msgspec.structs.replace(head, token=self._token, counts=counts, **own.moved_to)
-            written[shard] = msgspec.msgpack.encode(self.heads[shard])
+            counts = self.heads[shard].counts
+            if own.counts:
+                counts = counts | {name: counts.get(name, 0) + count for name, count in own.counts.items() if count}
+            heads[shard] = msgspec.structs.replace(self.heads[shard], token=self._token, counts=counts, **own.moved_to)
+            written[shard] = msgspec.msgpack.encode(heads[shard])
             keys = self._store.keys.head(self._stage, shard), *own.keys
             scripts.append(COMMIT.call(keys, (self.held[shard], written[shard], *own.arguments)))
         if None in (results := self._store.run(scripts, together=len(scripts) > 1)):
             raise Fenced
+        self.heads = [heads.get(shard, head) for shard, head in enumerate(self.heads)]
         self.held |= written
         return results

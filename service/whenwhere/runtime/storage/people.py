@@ -70,14 +70,16 @@ class StoredPeople:
 
     def _read(self, users: Sequence[str], key_of: Any, last_bytes: int) -> list[bytes]:
         store, shards, found = self._store, by_shard(users, users), dict[str, bytes]()
-        keys = (
-            [store.keys.head(PREDICT, shard), *(key_of(user, shard) for user in own)] for shard, own in shards.items()
-        )
-        replies = store.run([READ_ENDS.call(own, [-last_bytes]) for own in keys])
-        for (shard, own), (head, *values) in zip(shards.items(), replies, strict=True):
-            if self._held.get(shard, head) != head:
+        groups, calls = store.reached_together(shards) if shards else [], []
+        for group in groups:
+            keys = [store.keys.head(PREDICT, shard) for shard in group]
+            for shard in group:
+                keys += map(key_of("", shard).__add__, shards[shard])
+            calls.append(READ_ENDS.call(keys, [len(group), -last_bytes]))
+        for group, values in zip(groups, store.run(calls), strict=True):
+            if any(self._held.get(shard, head) != head for shard, head in zip(group, values, strict=False)):
                 raise Fenced
-            found.update(zip(own, values, strict=True))
+            found.update(zip(chain.from_iterable(map(shards.__getitem__, group)), values[len(group) :], strict=True))
         return list(map(found.__getitem__, users))
 
 
@@ -99,13 +101,14 @@ class PeopleWriter:
         Only people in `people.whole` have their expiry put off: what a friend or a repair does must not.
         """
         keys, appended, copies = self._keys, people.appended(), list[Copy]()
-        for shard, items in by_shard(appended.items(), appended).items():
-            changes(shard).keys += keys.table(STALE_TABLE, shard), *(keys.log(user, shard) for user, _ in items)
+        for shard, own in by_shard(appended, appended).items():
+            changes(shard).keys += keys.table(STALE_TABLE, shard), *map(keys.log("", shard).__add__, own)
             changes(shard).arguments = [
-                len(items),
+                len(own),
                 self._ttl_ms,
                 MAX_TRAIL * RECORD.itemsize,
-                *chain.from_iterable(items),
+                *own,
+                *map(appended.__getitem__, own),
             ]
         for shard, users in by_shard(touched := people.whole | people.persons.keys(), touched).items():
             for user in users:
@@ -136,8 +139,8 @@ class PeopleWriter:
 
     def welcome(self, users: list[str], visited_once: Iterable[str]) -> None:
         """Give people whom a commit has found to be new their public copy. Until then they stand as stale."""
-        first = "predictability", self._after_one_visit
-        self.publish([(self._keys.user(user), "HSETNX", True, first) for user in users])
+        keys = list(map(self._keys.user, users))
+        self._store.start_copies(keys, "predictability", self._after_one_visit, self._ttl_ms)
         settled = by_shard(once := list(visited_once), once)
         self._store.run([("HDEL", self._keys.table(STALE_TABLE, shard), *own) for shard, own in settled.items()])
 

@@ -22,6 +22,11 @@ class Stretch(msgspec.Struct, array_like=True):
     taken_before: float = -inf
 
 
+class EndedEpoch(msgspec.Struct, array_like=True):
+    last_batch: int
+    until: float
+
+
 class Progress(msgspec.Struct):
     state: IntakeState = msgspec.field(default_factory=IntakeState)
     partitions: dict[str, int] = msgspec.field(default_factory=dict)
@@ -37,6 +42,13 @@ class Progress(msgspec.Struct):
     marks: Marks = msgspec.field(default_factory=dict)
     no_erasure_until: float = 0.0
     """By the wall clock. An erasure that is still unread came after this, whatever its producer stamped on it."""
+    unlearned: EndedEpoch | None = None
+    """The one before the present, until the predictors have done it. They then wait for what is learned from it."""
+
+    @property
+    def weighted_epoch(self) -> int:
+        """The latest that has its weights."""
+        return self.state.epoch.number - bool(self.unlearned)
 
     @classmethod
     def load(cls, store: Store) -> "Progress":

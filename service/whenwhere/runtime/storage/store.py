@@ -1,11 +1,11 @@
 """Reading the stored state."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha1
 from importlib.resources import files
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 from redis.cluster import RedisCluster
@@ -35,6 +35,7 @@ class Head(msgspec.Struct, array_like=True):
     token: str = ""
     counts: dict[str, int] = msgspec.field(default_factory=dict)
     epoch: int = 0
+    """Of the last batch. For the intake, the latest that has its weights."""
 
 
 class LuaScript:
@@ -48,8 +49,8 @@ class LuaScript:
 COMMIT = LuaScript((files(__package__) / "commit.lua").read_text())
 # One script call costs the client far less than a pipeline of as many commands.
 READ_ENDS = LuaScript("""#!lua flags=no-writes
-local values = {redis.call('GET', KEYS[1])}
-for i = 2, #KEYS do values[i] = redis.call('GETRANGE', KEYS[i], ARGV[1], '-1') end
+local values, heads = {}, tonumber(ARGV[1])
+for i = 1, #KEYS do values[i] = redis.call('GETRANGE', KEYS[i], i <= heads and '0' or ARGV[2], '-1') end
 return values
 """)
 _WRITE_COPIES = LuaScript("""#!lua
@@ -62,11 +63,18 @@ for _, key in ipairs(KEYS) do
   at = last + 1
 end
 """)
+_START_COPIES = LuaScript("""#!lua
+for _, key in ipairs(KEYS) do
+  redis.call('HSETNX', key, ARGV[2], ARGV[3])
+  redis.call('PEXPIRE', key, ARGV[1])
+end
+""")
 _COPIES_AT_ONCE = 1000
 
 Copy: TypeAlias = tuple[str, str, bool, Sequence[str | bytes]]
 """A key, a command for it, whether its expiry is put off, and the command's other arguments."""
 
+_T = TypeVar("_T")
 _decode_head = msgspec.msgpack.Decoder(Head).decode
 
 
@@ -85,22 +93,34 @@ class Store:
         try:
             results: list[Any] = pipeline.execute()
         except NoScriptError:
-            for script in COMMIT, READ_ENDS, _WRITE_COPIES:
+            for script in COMMIT, READ_ENDS, _WRITE_COPIES, _START_COPIES:
                 self.redis.script_load(script.source)
             if not again:
                 raise
             return self.run(commands, together, again=False)
         return results
 
+    def reached_together(self, shards: Collection[int]) -> list[list[int]]:
+        """The groups of shards that one script can read."""
+        return [[shard] for shard in shards] if isinstance(self.redis, RedisCluster) else [list(shards)]
+
     def write_copies(self, copies: Sequence[Copy], ttl_ms: int) -> None:
-        """Keys outside the shards. In a cluster each has a slot of its own, and so a call of its own."""
-        size, calls = 1 if isinstance(self.redis, RedisCluster) else _COPIES_AT_ONCE, []
-        for some in (copies[start : start + size] for start in range(0, len(copies), size)):
+        calls = []
+        for some in self._in_calls(copies):
             arguments: list[Any] = [ttl_ms]
             for _, command, renews, others in some:
                 arguments += command, b"1" if renews else b"0", len(others), *others
             calls.append(_WRITE_COPIES.call([key for key, *_ in some], arguments))
         self.run(calls)
+
+    def start_copies(self, keys: Sequence[str], field: str, value: bytes, ttl_ms: int) -> None:
+        """Give each the field, unless it has it."""
+        self.run([_START_COPIES.call(some, (ttl_ms, field, value)) for some in self._in_calls(keys)])
+
+    def _in_calls(self, copies: Sequence[_T]) -> Iterator[Sequence[_T]]:
+        """They lie outside the shards. In a cluster each has a slot of its own, and so a call of its own."""
+        size = 1 if isinstance(self.redis, RedisCluster) else _COPIES_AT_ONCE
+        return (copies[start : start + size] for start in range(0, len(copies), size))
 
     def read(self, table: str, keys: Sequence[Any]) -> list[bytes | None]:
         """From one of the intake's tables."""

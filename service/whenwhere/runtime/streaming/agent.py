@@ -36,7 +36,7 @@ class Agent(Stage):
         self.inboxes: dict[int, Inbox] = {}
         self._follow = follow
         self._paused: set[int] = set()
-        self._working_on = 0
+        self._working_on = self._weighted_epoch = 0
         self._gaps = 0
 
     @abstractmethod
@@ -45,6 +45,10 @@ class Agent(Stage):
 
     async def idle(self) -> float:
         return SWEEP_S
+
+    async def wait_before(self, label: Label) -> float:
+        """How long, if the batch cannot be applied yet."""
+        return 0
 
     def receive(self, partition: int, offset: int, record: bytes) -> None:
         if (inbox := self.inboxes.get(partition)) and not inbox.is_full:
@@ -85,7 +89,8 @@ class Agent(Stage):
         if not (batches := self._due()):
             await self._pass_repeats()
             return await self.idle()
-        label = batches[-1].label
+        if pause_s := await self.wait_before(label := batches[-1].label):
+            return pause_s
         self._working_on, self._gaps = label.batch, 0
         await self.run_batch(self.apply, batches, self._moved_past(label))
         if label.then:
@@ -97,7 +102,7 @@ class Agent(Stage):
         deadline = time.monotonic() + _INTAKE_LAG_S
         while time.monotonic() < deadline:
             head, values = self.store.read_at(table, keys)
-            if head.batch >= self._working_on:
+            if head.batch >= self._working_on and head.epoch >= self._weighted_epoch:
                 return values
             time.sleep(0.001)
         raise Fenced

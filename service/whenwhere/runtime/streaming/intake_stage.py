@@ -11,6 +11,7 @@ import numpy as np
 from aiokafka import ConsumerRecord, TopicPartition
 
 from whenwhere.common.arrays import Records
+from whenwhere.common.table import Writes
 from whenwhere.errors import InvalidMessage
 from whenwhere.forecast.history import RECORD
 from whenwhere.forecast.weights import load_weights
@@ -29,7 +30,7 @@ from whenwhere.runtime.storage.keys import DETECT, INTAKE, PREDICT
 from whenwhere.runtime.storage.lease import Changes
 from whenwhere.runtime.storage.meta import first_offsets
 from whenwhere.runtime.storage.people import StoredPeople
-from whenwhere.runtime.storage.progress import Progress, held_back_from
+from whenwhere.runtime.storage.progress import EndedEpoch, Progress, held_back_from
 from whenwhere.runtime.storage.store import Fenced
 from whenwhere.runtime.streaming import metrics
 from whenwhere.runtime.streaming.arrivals import Arrivals
@@ -46,6 +47,8 @@ from whenwhere.runtime.streaming.topics import end_offsets, partitions_of
 MAX_BATCHES_WAITING = 4
 SMALL_BATCH = 500
 """After fewer check-ins than this, the next batch waits here, where it grows, and not in a queue of tiny ones."""
+_IMPORTED_AT_ONCE = 100_000
+"""A person's friend list is read and written once for all of a batch's friendships."""
 _POLL_S = 0.1
 _ROOM_WAIT_S = 0.002
 _LOG_APPEND_TIME = 1
@@ -101,20 +104,26 @@ class IntakeStage(Stage):
         if inputs.partitions != self._input_partitions():
             await self.release()
             return 0
-        await self._grow_if_needed()
+        await self.keep_others_going()
+        progress = self._progress
         if (turn := self._merge.first_after_cut) is not None:
-            if not await self._has_room(1):
+            if progress.unlearned:
                 return self._wait_for_room(inputs)
-            await asyncio.to_thread(self._turn_epoch, turn)
+            progress.unlearned = EndedEpoch(self.lease.heads[0].batch, progress.state.clock.second)
+            progress.state.epoch.turn(turn)
+            self._merge.first_after_cut = None
         is_light = self._last_size < SMALL_BATCH
         if not await self._has_room(1 if is_light else MAX_BATCHES_WAITING):
             return self._wait_for_room(inputs)
         if not self._polled:
-            self._polled = await inputs.poll(self._merge, 0 if self._busy else _POLL_S)
+            self._polled = await inputs.poll(
+                self._merge, 0 if self._busy else _ROOM_WAIT_S if progress.unlearned else _POLL_S
+            )
             # That was fetched before the wait for room, and the client asks for more only now.
             if is_light and self._last_size and self._polled:
-                for tp, more in (await inputs.poll(self._merge, _ROOM_WAIT_S)).items():
-                    self._polled.setdefault(tp, []).extend(more)
+                await self._poll_more(inputs, _ROOM_WAIT_S)
+            while self._wants_more_friendships(inputs) and await self._poll_more(inputs, _POLL_S):
+                pass
         # An erasure finds a person's places in their history, which must first have all that is on its way there.
         if _of(self._polled, self.context.topics.erasures) and not await self._has_room(1):
             return self._wait_for_room(inputs)
@@ -132,6 +141,12 @@ class IntakeStage(Stage):
             self._busy = False
         return 0
 
+    async def keep_others_going(self) -> None:
+        """What the other stages need of the intake, whether or not there is input."""
+        await self._grow_if_needed()
+        if (ended := self._progress.unlearned) and await self._is_done(ended.last_batch):
+            await self.run_batch(self._learn, ended)
+
     @property
     def moved_at(self) -> float:
         return self._inputs.moved_at if self._inputs and self.assigned else time.monotonic()
@@ -148,14 +163,26 @@ class IntakeStage(Stage):
                 buffers = [(tp, buffer) for tp, buffer in inputs.buffers.items() if tp.topic == topic]
                 metrics.LAG.labels(topic).set(sum(buffer.end - offsets.get(tp, buffer.read) for tp, buffer in buffers))
 
+    async def _poll_more(self, inputs: Inputs, wait_s: float) -> bool:
+        for tp, more in (found := await inputs.poll(self._merge, wait_s)).items():
+            self._polled.setdefault(tp, []).extend(more)
+        return bool(found)
+
+    def _wants_more_friendships(self, inputs: Inputs) -> bool:
+        is_importing = not inputs.drained(self.context.topics.friendships)
+        return is_importing and 0 < sum(map(len, self._polled.values())) < _IMPORTED_AT_ONCE
+
     def _input_partitions(self) -> list[TopicPartition]:
         return partitions_of(self.context.partitions, *self.context.topics.inputs)
 
     async def _has_room(self, most_waiting: int) -> bool:
-        batches = self.lease.heads[0].batch
-        if batches - self._batches_done >= most_waiting:
-            self._batches_done = await asyncio.to_thread(self.store.batches_done)
-        return batches - self._batches_done < most_waiting
+        return await self._is_done(self.lease.heads[0].batch + 1 - most_waiting)
+
+    async def _is_done(self, batch: int) -> bool:
+        if self._batches_done < batch:
+            here = self.context.batches_done()
+            self._batches_done = await asyncio.to_thread(self.store.batches_done) if here is None else here
+        return self._batches_done >= batch
 
     def _wait_for_room(self, inputs: Inputs) -> float:
         """Each look takes time from the stages that are waited for, so a long wait has few."""
@@ -191,31 +218,30 @@ class IntakeStage(Stage):
         )
         messages = list(to_detectors(topics[DETECT], dict.fromkeys(range(SHARDS), Batch(watermark=-inf)), label))
         self._progress.partitions = {stage: len(offsets) for stage, offsets in then.items()}
-        await self.run_batch(
-            self._journaled, Entry(label.batch, {}, self._learner.flush() | self._progress.stored(), messages)
-        )
+        await self.run_batch(self._journaled, label.batch, {}, {}, messages)
 
-    def _turn_epoch(self, time: float) -> None:
-        """The predictors have done all of this one. The next batch's entry in the journal has what was learned."""
-        state, self._merge.first_after_cut = self._progress.state, None
-        tables = lessons_table(state.epoch.number), WAITS_TABLE
-        lessons, waits = self.store.values_of_all(tables, self.lease.heads[0].batch)
-        self._learner.learn(state.epoch.number, lessons, waits, state.clock.second)
-        state.epoch.turn(time)
+    def _learn(self, ended: EndedEpoch) -> Checkpoint:
+        state, self._progress.unlearned = self._progress.state, None
+        tables = lessons_table(state.epoch.number - 1), WAITS_TABLE
+        lessons, waits = self.store.values_of_all(tables, ended.last_batch)
+        self._learner.learn(state.epoch.number - 1, lessons, waits, ended.until)
+        return self._journaled(self.lease.heads[0].batch, {}, self._learner.flush(), [])
 
     async def send(self, checkpoint: Checkpoint) -> None:
         self._end = await append(self.sender, self.context.topics.journal, self._end, self._packed)
         await super().send(checkpoint)
         self._sent_at = time.monotonic()
 
-    def _journaled(self, entry: Entry) -> Checkpoint:
+    def _journaled(self, batch: int, counts: dict[str, int], writes: Writes, messages: list[Message]) -> Checkpoint:
+        entry = Entry(batch, self._progress.weighted_epoch, counts, writes | self._progress.stored(), messages)
         self._packed = packed(entry)
         return self._checkpoint(entry, self._end + len(self._packed))
 
     def _checkpoint(self, entry: Entry, end: int) -> Checkpoint:
         changes = Changes(self.store.keys, None)
         changes.write(entry.writes)
-        changes.counts, changes.moved_to = Counter(entry.counts), {"batch": entry.batch, "offset": end}
+        changes.counts = Counter(entry.counts)
+        changes.moved_to = {"batch": entry.batch, "offset": end, "epoch": entry.epoch}
         return Checkpoint(self.store.keys, {0: changes}, entry.messages)
 
     def _read(self, table: str, keys: Sequence[Any]) -> list[bytes | None]:
@@ -262,9 +288,9 @@ class IntakeStage(Stage):
         progress.validated = {
             tp: max(buffer.read, progress.validated.get(tp, 0)) for tp, buffer in inputs.buffers.items()
         }
-        writes = self._intake.flush() | self._erasures.flush() | self._learner.flush() | progress.stored()
+        writes = self._intake.flush() | self._erasures.flush()
         messages = [*screen.rejections, *to_detectors(topics.detect, parts, label)]
-        return self._journaled(Entry(label.batch, screen.counts, writes, messages))
+        return self._journaled(label.batch, screen.counts, writes, messages)
 
     def _release(self, inputs: Inputs, now: float) -> list[CheckIn]:
         topics, stream_time = self.context.topics, self._progress.state.clock.time

@@ -24,6 +24,8 @@ _TIMEOUT_S = 15
 class Entry(msgspec.Struct, array_like=True):
     batch: int
     """The number of the latest batch, which this entry may have made."""
+    epoch: int
+    """The latest that has its weights."""
     counts: dict[str, int]
     writes: Writes
     messages: list[Message]

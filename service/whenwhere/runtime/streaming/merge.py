@@ -7,8 +7,9 @@ wait for two things:
 - what its producer has yet to send, until every partition has passed them or the topic has gone quiet.
 """
 
+from bisect import bisect_left
 from collections.abc import Mapping
-from itertools import chain
+from itertools import accumulate, chain
 from math import inf, nextafter
 from statistics import median_low
 
@@ -131,6 +132,9 @@ def _end_of_batch(runs: list[Run]) -> float:
     """A time before which there are about `MAX_BATCH` rows, judged from a sample."""
     step, count = MAX_BATCH // 100 + 1, 0
     if _size(runs) > MAX_BATCH:
+        runs = sorted(runs, key=lambda run: run.rows[-1].time)
+        enough = runs[bisect_left(list(accumulate(len(run.rows) for run in runs)), MAX_BATCH)].rows[-1].time
+        runs = [run for run in runs if run.rows[0].time <= enough]
         sample = (
             (run.rows[min(start + step, len(run.rows)) - 1].time, min(step, len(run.rows) - start))
             for run in runs

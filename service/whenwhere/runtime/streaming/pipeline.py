@@ -8,6 +8,7 @@ from contextlib import suppress
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
+from whenwhere.messages.batches import SHARDS
 from whenwhere.places.scheme import Places
 from whenwhere.runtime.storage.store import Store
 from whenwhere.runtime.streaming.arrivals import Arrivals
@@ -35,7 +36,9 @@ class Pipeline:
         supervise: Supervise,
     ) -> None:
         topics = Topics(settings)
-        self.context = Context(settings, store, places, topics, partitions, check_state, self._in_group)
+        self.context = Context(
+            settings, store, places, topics, partitions, check_state, self._in_group, self._batches_done, self._wake
+        )
         self._arrivals = Arrivals(settings.settle_s)
         self.intake = IntakeStage(self.context, self._arrivals)
         self._agents = [
@@ -75,6 +78,16 @@ class Pipeline:
 
     async def _in_group(self) -> bool:
         return await self.app.in_group()
+
+    def _batches_done(self) -> int | None:
+        predictor = self._agents[-1]
+        if not predictor.partitions or len(predictor.lease.held) < SHARDS:
+            return None
+        return min(head.batch for head in predictor.lease.heads)
+
+    def _wake(self) -> None:
+        for stage in self.stages:
+            stage.woken.set()
 
     async def _follow(self, topic: str, offsets: dict[int, int], paused: set[int]) -> None:
         await self.app.follow(topic, offsets, paused)

@@ -19,12 +19,13 @@ from whenwhere.predictor.people import People
 from whenwhere.predictor.predictor import Predictor, make_model
 from whenwhere.predictor.watchlist import WATCH_TABLE, Watchlist
 from whenwhere.runtime.storage.copies import DOUBTED_TABLE, doubt, repairing, stale_people
-from whenwhere.runtime.storage.keys import PREDICT
+from whenwhere.runtime.storage.keys import INTAKE, PREDICT
 from whenwhere.runtime.storage.meta import generation
 from whenwhere.runtime.storage.people import STALE_TABLE, PeopleWriter, StoredPeople
 from whenwhere.runtime.storage.store import Copy
 from whenwhere.runtime.streaming import metrics
 from whenwhere.runtime.streaming.agent import Agent, Due, Follow
+from whenwhere.runtime.streaming.pieces import Label
 from whenwhere.runtime.streaming.sender import Message, java_partition
 from whenwhere.runtime.streaming.stage import SWEEP_S, Checkpoint, Context
 
@@ -82,6 +83,14 @@ class PredictorStage(Agent):
             self._refresh_at = now + (_QUIET_S if is_busy else 0 if has_more else SWEEP_S)
         return max(self._refresh_at - time.monotonic(), 0)
 
+    async def wait_before(self, label: Label) -> float:
+        """For its epoch's weights. Each look takes time from the learner, so a long wait has few."""
+        if label.moment.epoch == self._epoch:
+            return 0
+        [intake] = await asyncio.to_thread(self.store.heads, INTAKE)
+        waited_s = time.monotonic() - self._applied_at
+        return 0 if intake.epoch >= label.moment.epoch else min(0.005 + waited_s / 10, _QUIET_S)
+
     def apply(self, batches: list[Due], checkpoint: Checkpoint) -> Checkpoint:
         heads, events = self.lease.heads, list[Event]()
         for label, partitions in batches:
@@ -109,6 +118,7 @@ class PredictorStage(Agent):
         """Take up the batches' weights. Also gives the tables of lessons that the learner has by then read."""
         moments = [batch.label.moment for batch in batches]
         moment = Moment(moments[-1].epoch, max(one.reached for one in moments), moments[-1].now)
+        self._weighted_epoch = moment.epoch
         if moment.epoch != self._epoch and self.context.settings.learns:
             self._predictor.use(learned_weights(self._prior, self.read_intake, moment.epoch))
         self._epoch, spent = moment.epoch, {}

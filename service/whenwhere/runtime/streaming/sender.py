@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError, UnknownTopicOrPartitionError
-from aiokafka.partitioner import murmur2
+from confluent_kafka import murmur2
 
 from whenwhere.runtime.streaming.connection import client_options
 from whenwhere.settings import ServerSettings
@@ -23,7 +23,7 @@ _REQUEST_TIMEOUT_MS = 15_000
 
 def java_partition(key: bytes, partitions: int) -> int:
     """The partition that Kafka's own producer gives a key."""
-    return int(murmur2(key) & 0x7FFFFFFF) % partitions
+    return murmur2(key, partitions)
 
 
 class Sender:

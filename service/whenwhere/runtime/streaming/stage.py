@@ -54,6 +54,10 @@ class Context:
     """Raises if the stored state is lost or does not fit; returns the key for hashing erased ids."""
     in_group: Callable[[], Awaitable[bool]]
     """Asks Kafka whether this worker's assignment still stands."""
+    batches_done: Callable[[], int | None]
+    """As `Store.batches_done`, or None unless this worker has all of the predictor's shards."""
+    wake: Callable[[], None]
+    """The other stages, which may be waiting for a commit."""
     computing: threading.Lock = field(default_factory=threading.Lock)
     """Stages take turns. Left to share the interpreter they would all finish, and then all wait for Redis, together."""
 
@@ -71,7 +75,11 @@ class Checkpoint:
 
     @property
     def counts(self) -> Counter[str]:
-        return sum((own.counts for own in self.changes.values() if own.counts), Counter())
+        total: Counter[str] = Counter()
+        for own in self.changes.values():
+            for name, count in own.counts.items():
+                total[name] += count
+        return total
 
 
 class Stage(ABC):
@@ -154,6 +162,7 @@ class Stage(ABC):
             await self.confirm_lease()
             await self.send(checkpoint)
             await asyncio.to_thread(self.commit, checkpoint)
+            self.context.wake()
             metrics.record(checkpoint.counts)
             if any(own.moved_to for own in checkpoint.changes.values()):
                 self.failing_since = inf

@@ -13,6 +13,7 @@ from whenwhere.places.scheme import Places
 from whenwhere.predictor.answering import Answerer
 from whenwhere.predictor.lookups import Lookups
 from whenwhere.predictor.people import People
+from whenwhere.runtime.storage.keys import INTAKE
 from whenwhere.runtime.storage.meta import generation
 from whenwhere.runtime.storage.people import StoredPeople
 from whenwhere.runtime.storage.progress import Progress
@@ -35,7 +36,7 @@ def forecast(
 
 
 def learned_model(store: Store, settings: ModelSettings) -> AdaptiveModel:
-    return _model(store, settings, Progress.load(store).state.epoch.number, generation(store.redis, store.keys))
+    return _model(store, settings, store.heads(INTAKE)[0].epoch, generation(store.redis, store.keys))
 
 
 @lru_cache(maxsize=2)
