@@ -6,7 +6,7 @@ import pytest
 
 from whenwhere.errors import UserError
 from whenwhere.offline.reports.charts import chart
-from whenwhere.offline.reports.page import Answer, Fact, Facts, PageTable, Report, Terms, Verdict, write_report
+from whenwhere.offline.reports.page import Conclusion, Fact, Facts, PageTable, Report, Terms, Verdict, write_report
 
 EMPTY = Report("", "", [], {})
 
@@ -23,7 +23,7 @@ def test_text_stays_text_and_nothing_is_fetched(tmp_path):
     verdict = Verdict(text, "good")
     tables = PageTable([text, text], [[text, verdict]], text), PageTable([], [], text, folded=True)
     blocks = [text, f"`{text}`", Facts([Fact(text, text, text)]), Terms({text: text}), *tables, drawn(text)]
-    report = Report(text, text, [Answer(text, verdict, text)], {text: blocks})
+    report = Report(text, text, [Conclusion(text, verdict, text)], {text: blocks})
     page = write_report(tmp_path, report, {text: text}, {}).read_text()
     assert "<script" not in page
     assert page.count("&#34;&gt;&lt;script&gt;{{ 7 * 7 }}") == 27

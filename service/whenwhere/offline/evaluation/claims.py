@@ -8,7 +8,7 @@ import msgspec
 from whenwhere.offline.evaluation.measures import Estimate
 from whenwhere.offline.evaluation.paper_time import SETTLED
 
-Verdict: TypeAlias = Literal["holds", "does not hold", "not shown", "too little data"]
+Finding: TypeAlias = Literal["holds", "does not hold", "not shown", "too little data"]
 
 
 class Claim(msgspec.Struct):
@@ -16,10 +16,10 @@ class Claim(msgspec.Struct):
     measure: str
     estimate: Estimate
     needed: str
-    verdict: Verdict
+    verdict: Finding
 
 
-def verdict(estimate: Estimate, low: float, high: float) -> Verdict:
+def verdict(estimate: Estimate, low: float, high: float) -> Finding:
     """A claim that a quantity lies between `low` and `high` is settled only if its whole interval agrees.
 
     >>> [verdict(Estimate(middle, middle - 1, middle + 1), 0, inf) for middle in (2, 0, -2)]

@@ -37,6 +37,8 @@ class Scored:
     """Of this meeting."""
     first_place: int
     first_probability: float
+    companion_probability: float
+    """Of the first that is listed."""
     gaps_h: dict[str, float]
     """This and `companions` hold the forecast of each model and rule."""
     companions: dict[str, str | None]
@@ -102,6 +104,7 @@ class Recorder:
             place=situation.meeting_place,
             first_place=int(adaptive.places[0]) if len(adaptive.places) else 0,
             first_probability=float(adaptive.probabilities[:1].sum()),
+            companion_probability=adaptive.companions[0][1] if adaptive.companions else 0.0,
             gaps_h=gaps_h | self._gap_rules.forecast(situation),
             companions={"adaptive": adaptive.companions[0][0] if adaptive.companions else None},
         )
@@ -119,7 +122,7 @@ class Recorder:
         return replace(situation, friends=situation.friends.only(read))
 
     def _rankings(self, situation: Situation, adaptive: Forecast, paper: TimeForecast) -> dict[str | float, Ints]:
-        discreet, found = (candidates(situation, paper.time, self._settings, choice) for choice in (True, False))
+        discreet, found = candidates(situation, paper.time, self._settings)
         xi, depth = self._settings.paper_xi, max(DEPTH, self._settings.top_places)
         ways: dict[str | float, tuple[PaperCandidates, float]] = {"paper": (discreet, xi), OPEN_PAPER: (found, xi)}
         ways.update((other, (found, other)) for other in XIS)

@@ -65,7 +65,9 @@ def calibrations(trials: list[Scored], end_s: float) -> dict[str, Calibration]:
         found[f"within_{name}"] = calibration(stated, [trial.gap_h * 3600 <= horizon_s for trial in due])
     scored = [trial for trial in trials if trial.next]
     stated, hits = [one.first_probability for one in scored], [one.ranks["adaptive"] == 1 for one in scored]
-    return found | {"first_place": calibration(stated, hits)}
+    came = [one.companions["adaptive"] in one.next.company for one in scored if one.next]
+    first_companion = calibration([one.companion_probability for one in scored], came)
+    return found | {"first_place": calibration(stated, hits), "first_companion": first_companion}
 
 
 def skills(trials: list[Scored], every: list[Scored], end_s: float) -> dict[str, dict[str, Any]]:

@@ -141,7 +141,7 @@ def _probabilities(metrics: dict[str, Any]) -> list[Block]:
         f"between stated and observed. Up to {points:.0f} points can be trusted. More than that, or over "
         f"{2 * points:.0f} in one group, cannot, unless there is so little data that it may be chance.",
         "A chance of meeting within some time is judged once that time has passed, and a person who never met again "
-        "then counts as a miss. The probabilities of companions are not checked.",
+        "then counts as a miss.",
         PageTable(["", *groups], rows, text_columns=len(groups) + 1),
         charts.calibration(metrics["calibration"], metrics["scores"]),
     ]

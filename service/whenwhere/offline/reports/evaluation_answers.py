@@ -21,7 +21,7 @@ from whenwhere.offline.reports.evaluation_verdicts import (
     contests,
     is_thin,
 )
-from whenwhere.offline.reports.page import Answer, Verdict, counted, listed
+from whenwhere.offline.reports.page import Conclusion, Verdict, counted, listed
 
 # Each question's first measure answers it, and the others are named where they disagree.
 _QUESTIONS = {
@@ -47,7 +47,7 @@ _OFF_FOR_SOME, _PARTLY_CHECKED = Verdict("not for everyone", "bad"), Verdict("on
 _ASKED = " (asked about a window of time)"
 
 
-def answers(metrics: dict[str, Any]) -> list[Answer]:
+def answers(metrics: dict[str, Any]) -> list[Conclusion]:
     fairness = _fairness(metrics)
     if is_thin(metrics["scores"]):
         return [_too_little(metrics), *fairness]
@@ -58,14 +58,14 @@ def answers(metrics: dict[str, Any]) -> list[Answer]:
         trust = _probabilities(_all_checks(metrics), any(_having(OFF, group) for group in groups.values()))
         rest += [trust, _for_whom(groups), _advice(metrics, found, trust.verdict)]
     else:
-        none = Answer("The probabilities", None, "The paper model states none, and names no companions.")
+        none = Conclusion("The probabilities", None, "The paper model states none, and names no companions.")
         rest += [none, _advice(metrics, found, None)]
     return fairness + rest if fairness and fairness[0].verdict else rest + fairness
 
 
-def _too_little(metrics: dict[str, Any]) -> Answer:
+def _too_little(metrics: dict[str, Any]) -> Conclusion:
     scores = metrics["scores"]
-    return Answer(
+    return Conclusion(
         "Are the forecasts any good?",
         TOO_FEW,
         f"Only {counted(scores['forecasts'], 'forecast')} for {counted(scores['people'], 'person')} could be "
@@ -75,7 +75,7 @@ def _too_little(metrics: dict[str, Any]) -> Answer:
     )
 
 
-def _question(question: str, found: dict[str, Contest]) -> Answer:
+def _question(question: str, found: dict[str, Contest]) -> Conclusion:
     (first, *others), sentence = _QUESTIONS[question]
     main, rest = found[first], {measure: found[measure] for measure in others if measure in found}
     by_model, by_rule = (plain_figure(first, value) for value in (main.by_model, main.by_rule))
@@ -85,7 +85,7 @@ def _question(question: str, found: dict[str, Contest]) -> Answer:
     for verdict, words in ((WORSE, "worse than the rule"), (BETTER, "better"), (CLOSE, "not clearly better")):
         if verdict != main.verdict and (names := [MEASURES[name].plainly for name in _having(verdict, rest)]):
             text += f" It is {words} at {listed(names)}."
-    return Answer(question, _PARTLY_WORSE if is_mixed else main.verdict, text)
+    return Conclusion(question, _PARTLY_WORSE if is_mixed else main.verdict, text)
 
 
 def _all_checks(metrics: dict[str, Any]) -> dict[str, Check]:
@@ -97,7 +97,7 @@ def _having(verdict: Verdict, found: Mapping[str, Contest | Check]) -> list[str]
     return [name for name, one in found.items() if one.verdict == verdict]
 
 
-def _probabilities(checked: dict[str, Check], off_for_some: bool) -> Answer:
+def _probabilities(checked: dict[str, Check], off_for_some: bool) -> Conclusion:
     off, unsure, held = (_having(verdict, checked) for verdict in (OFF, TOO_FEW, HOLDS))
     sentences = [
         f"Do not trust {name}: where it says {checked[name].stated:.0%}, {checked[name].observed:.0%} came true."
@@ -108,7 +108,7 @@ def _probabilities(checked: dict[str, Check], off_for_some: bool) -> Answer:
     if held:
         which = "the other probabilities" if sentences else "the probabilities"
         sentences.append(
-            f"On average, {which} of time and place are within {100 * TOLERANCE:.0f} points of what happened."
+            f"On average, {which} of time, place and company are within {100 * TOLERANCE:.0f} points of what happened."
         )
     if off:
         verdict = _PARTLY_OFF if held else OFF
@@ -116,10 +116,10 @@ def _probabilities(checked: dict[str, Check], off_for_some: bool) -> Answer:
         verdict = _OFF_FOR_SOME
     else:
         verdict = (_PARTLY_CHECKED if held else TOO_FEW) if unsure else HOLDS
-    return Answer("The probabilities", verdict, " ".join(sentences))
+    return Conclusion("The probabilities", verdict, " ".join(sentences))
 
 
-def _for_whom(groups: dict[str, dict[str, Check]]) -> Answer:
+def _for_whom(groups: dict[str, dict[str, Check]]) -> Conclusion:
     alike: dict[str, list[str]] = {}
     for history, checked in groups.items():
         if off := _having(OFF, checked):
@@ -130,10 +130,10 @@ def _for_whom(groups: dict[str, dict[str, Check]]) -> Answer:
             finding = "none is shown to be off" if _having(TOO_FEW, checked) else "those in a forecast hold"
         alike.setdefault(finding, []).append(history)
     sentences = (f"For people with {listed(own, 'or')} meetings so far, {finding}." for finding, own in alike.items())
-    return Answer("For whom", None, " ".join(sentences))
+    return Conclusion("For whom", None, " ".join(sentences))
 
 
-def _advice(metrics: dict[str, Any], found: dict[str, Contest], trust: Verdict | None) -> Answer:
+def _advice(metrics: dict[str, Any], found: dict[str, Contest], trust: Verdict | None) -> Conclusion:
     lost, is_off = _having(WORSE, found), trust in (OFF, _PARTLY_OFF, _OFF_FOR_SOME)
     firsts = [measures[0] for measures, _ in _QUESTIONS.values()]
     by_rule: dict[str, list[str]] = {}
@@ -151,10 +151,10 @@ def _advice(metrics: dict[str, Any], found: dict[str, Contest], trust: Verdict |
             steps.append(f"Weights fitted to your own data may do better: {_fair_test(metrics)}.")
     elif trust != HOLDS or _having(TOO_FEW, found):
         steps.append("Nothing is shown to be wrong; evaluate again when you have more data.")
-    return Answer("What to do", None, " ".join(steps) or "Use the forecasts as they are.")
+    return Conclusion("What to do", None, " ".join(steps) or "Use the forecasts as they are.")
 
 
-def _fairness(metrics: dict[str, Any]) -> list[Answer]:
+def _fairness(metrics: dict[str, Any]) -> list[Conclusion]:
     """Nothing if the weights are older than all that is scored."""
     weights, question = metrics["weights"], "Is the test fair?"
     if not weights["may_have_seen_scored"]:
@@ -164,7 +164,7 @@ def _fairness(metrics: dict[str, Any]) -> list[Answer]:
             "The model's starting weights were fitted up to the very last check-in of this file. So they have seen "
             f"the outcomes, and the figures flatter the adaptive model. For a fair test, {_fair_test(metrics)}."
         )
-        return [Answer(question, Verdict("no", "bad"), text)]
+        return [Conclusion(question, Verdict("no", "bad"), text)]
     if weights["shipped"]:
         text = (
             "Not if these are the public samples that the model's shipped weights were fitted to: Gowalla (2009–10), "
@@ -176,7 +176,7 @@ def _fairness(metrics: dict[str, Any]) -> list[Answer]:
             f"{weights['fitted_until'][:10]}, past the start of what is scored. For any other people it is. A weights "
             "file does not say whose data it was."
         )
-    return [Answer(question, None, text)]
+    return [Conclusion(question, None, text)]
 
 
 def _since_flag(metrics: dict[str, Any]) -> str:

@@ -20,6 +20,7 @@ from whenwhere.offline.reports.page import counted
 CITY_DEGREES = 0.1
 _CALIBRATED = {name: f"a meeting {span}" for name, span in SPANS.items()} | {
     "first_place": "the first place",
+    "first_companion": "the first friend",
     "anyone": "meeting anyone",
     "one_friend": "meeting one friend",
 }

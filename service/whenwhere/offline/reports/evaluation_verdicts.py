@@ -24,6 +24,7 @@ HOLDS, OFF = Verdict("can be trusted", "good"), Verdict("cannot be trusted", "ba
 SPANS = {"within_1h": "within an hour", "within_24h": "within a day", "within_7d": "within a week"}
 _PROBABILITIES = {name: f"the chance of a meeting {span}" for name, span in SPANS.items()} | {
     "first_place": "the first place's probability",
+    "first_companion": "the first friend's probability",
     "anyone": "the chance of meeting anyone",
     "one_friend": "the chance of meeting one friend",
 }

@@ -21,7 +21,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Conclusion:
     """One of the few sentences that a report opens with."""
 
     question: str
@@ -71,7 +71,7 @@ Block: TypeAlias = str | Facts | Terms | PageTable | Chart
 class Report(NamedTuple):
     title: str
     summary: str
-    answers: Sequence[Answer]
+    answers: Sequence[Conclusion]
     sections: Mapping[str, Sequence[Block]]
 
 
