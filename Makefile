@@ -30,7 +30,7 @@ lint: $(VENV)/.installed-dev
 
 # Compiled once here, the kernels are not compiled again by each process of the tests.
 kernels: $(VENV)/.installed-dev
-	@$(BIN)/python -m tests.support.kernels
+	@$(BIN)/python -m whenwhere.offline.compile_ahead
 
 jars: $(VENV)/.installed-dev
 	@$(BIN)/python -c 'from tests.support.servers import kafka_jars; kafka_jars()'

@@ -15,6 +15,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
 from whenwhere.errors import UserError
+from whenwhere.offline.compile_ahead import compile_ahead
 from whenwhere.offline.places import places_of
 from whenwhere.offline.warm_up import warm_up
 from whenwhere.runtime.storage.connection import REDIS_ERRORS
@@ -98,7 +99,7 @@ async def _work(settings: WorkerSettings, store: Store, admin: AIOKafkaAdminClie
     pipeline = Pipeline(settings, store, places, partitions, check_state, supervisor.start)
     health = Health(pipeline, admin, check_state)
     async with serving(settings, store, places, health):
-        await asyncio.gather(pipeline.look_at_inputs(), asyncio.to_thread(warm_up, settings))
+        await asyncio.gather(pipeline.look_at_inputs(), asyncio.to_thread(_warm_up, settings))
         _tune_interpreter()
         try:
             for work in pipeline.start(), health.watch_servers(), health.announce():
@@ -108,6 +109,11 @@ async def _work(settings: WorkerSettings, store: Store, admin: AIOKafkaAdminClie
             await pipeline.drain()
             supervisor.cancel()
             await pipeline.leave()
+
+
+def _warm_up(settings: WorkerSettings) -> None:
+    compile_ahead(settings, _log.info)
+    warm_up(settings)
 
 
 def _tune_allocator() -> None:

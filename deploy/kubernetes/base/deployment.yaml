@@ -36,7 +36,6 @@ spec:
             - secretRef: {name: whenwhere}
           ports:
             - {name: http, containerPort: 6066}
-          # A new pod first compiles its numeric kernels.
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 5

@@ -5,7 +5,7 @@ import click
 
 from whenwhere.cli.arguments import check_ins_file, friends_file, moment, out_folder
 from whenwhere.cli.options import with_settings
-from whenwhere.cli.reading import file_options, load
+from whenwhere.cli.reading import compile_models, file_options, load
 from whenwhere.cli.reporting import deliver, origin
 from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import EngineSettings
@@ -30,6 +30,7 @@ def command(
     from whenwhere.offline.reports.evaluation import evaluation_report, figures
 
     loaded = load(checkins, friends, dialect, settings.future_s)
+    compile_models(settings)
     recording = record(settings, loaded.check_ins, loaded.friendships)
     since_s = since.timestamp() if since else None
     metrics = all_metrics(recording, loaded.friendships, since_s, two_processes=True)

@@ -5,7 +5,7 @@ import click
 
 from whenwhere.cli.arguments import check_ins_file, friends_file, moment
 from whenwhere.cli.options import with_settings
-from whenwhere.cli.reading import file_options, load
+from whenwhere.cli.reading import compile_models, file_options, load
 from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import EngineSettings
 
@@ -31,6 +31,7 @@ def command(
     from whenwhere.offline.fitting.fit import fit
 
     loaded = load(checkins, friends, dialect, settings.future_s)
+    compile_models(settings)
     fitted = fit(loaded.check_ins, loaded.friendships, settings, until.timestamp() if until else None)
     for warning in fitted.warnings:
         click.echo(f"Note: {warning}", err=True)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from whenwhere.messages.inputs import CheckIn, Friendship
     from whenwhere.messages.outputs import Rejection
     from whenwhere.offline.files.records import Read, Reporter
+    from whenwhere.settings import EngineSettings
 
 _ROWS_SHOWN = 20
 
@@ -56,6 +57,12 @@ def load(check_ins: Path, friends: Path | None, dialect: Dialect, future_s: floa
         for doubt in doubt_ids({visit.user_id for visit in visits.accepted}, pairs.accepted):
             click.echo(f"{friends}: {doubt}", err=True)
     return Loaded(visits.accepted, pairs.accepted, visits.rejections + pairs.rejections)
+
+
+def compile_models(settings: "EngineSettings") -> None:
+    from whenwhere.offline.compile_ahead import compile_ahead
+
+    compile_ahead(settings, partial(click.echo, err=True))
 
 
 def _reporter(path: Path) -> "Reporter":

@@ -4,7 +4,7 @@ import click
 
 from whenwhere.cli.arguments import NO_FRIENDS, check_ins_file, friends_file, out_folder
 from whenwhere.cli.options import with_settings
-from whenwhere.cli.reading import file_options, load
+from whenwhere.cli.reading import compile_models, file_options, load
 from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import EngineSettings
 
@@ -23,6 +23,7 @@ def command(checkins: Path, friends: Path | None, out: Path, dialect: Dialect, s
     from whenwhere.offline.run import run_to_files
 
     loaded = load(checkins, friends, dialect, settings.future_s)
+    compile_models(settings)
     if not friends:
         click.echo(NO_FRIENDS, err=True)
     counts = run_to_files(settings, loaded.check_ins, loaded.friendships, loaded.rejections, out)

@@ -63,7 +63,7 @@ class Session:
         url = f"redis://{HOST}:{redis.port}/0"
         servers = servers.model_copy(update={"kafka": kafka, "redis": SecretStr(url)})
         click.echo(f"Playing {self._source.description} to a worker, on an embedded Kafka broker and {redis.name}.")
-        click.echo("The worker is starting; the first time, it also compiles its models.")
+        click.echo("The worker is starting.")
         own = {"kafka": kafka, "redis": url, "web_port": self._web_port, "settle_s": 0.3, "redis_never_evicts": True}
         worker = await stack.enter_async_context(
             child_worker(self._settings.for_worker() | own, self._settings.secrets_for_worker())

@@ -1,6 +1,7 @@
 """`whenwhere worker` as a child process."""
 
 import asyncio
+import json
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ from typing import Any, NoReturn
 import click
 
 from whenwhere.errors import UserError
+from whenwhere.offline.compile_ahead import COMPILING
 
 
 class ChildWorker:
@@ -24,7 +26,9 @@ class ChildWorker:
         async for line in self._log:
             if b"worker ready" in line:
                 self.ready.set()
-            if b'"level": "info"' not in line:
+            elif COMPILING.encode() in line:
+                click.secho(f"{json.loads(line)['event'].capitalize()}.", dim=True)
+            elif b'"level": "info"' not in line:
                 click.echo(b"worker: " + line, nl=False, err=True)
         raise UserError("The worker stopped, and so has the demo.")
 
