@@ -21,7 +21,10 @@ SECTIONS = "throughput", "latency", "parts", "growth", "waits", "scaling"
 @click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
 @click.option("--quick", is_flag=True, help="Small loads: shows that all works, but the figures are rough.")
 @click.option("--load", "loads", multiple=True, help="Only throughput loads with this in their name.")
-@click.option("--no-peers", is_flag=True, help="Leave out the peers that run as programs of their own.")
+@click.option(
+    "--no-peers", is_flag=True, help="Leave out the earlier commit, and peers that are programs of their own."
+)
+@click.option("--rounds", type=click.IntRange(1), default=3, help="How many times those that are compared run in turn.")
 @click.option(
     "--data",
     envvar="TEST_DATA",
@@ -35,14 +38,16 @@ SECTIONS = "throughput", "latency", "parts", "growth", "waits", "scaling"
     default=CACHE / "results.json",
     help="JSON file of the figures.",
 )
-def main(sections: tuple[str, ...], quick: bool, loads: tuple[str, ...], no_peers: bool, data: Path, out: Path):
+def main(
+    sections: tuple[str, ...], quick: bool, loads: tuple[str, ...], no_peers: bool, rounds: int, data: Path, out: Path
+):
     """Measure SECTIONS, or all of them, and print Markdown tables. Exits with 1 if any failed."""
     _use_defaults()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     out.parent.mkdir(parents=True, exist_ok=True)
     report = {"machine": describe_machine(), "quick": quick, "sections": {}}
     click.echo(f"`{' '.join(['python -m benchmarks', *sys.argv[1:]])}` on {report['machine']}\n")
-    with open_bench(data.resolve(), quick, loads, not no_peers) as bench:
+    with open_bench(data.resolve(), quick, loads, not no_peers, rounds) as bench:
         for name in sections or SECTIONS:
             report["sections"][name] = _run(name, bench)
             out.write_text(json.dumps(report, indent=1))

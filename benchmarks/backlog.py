@@ -26,8 +26,6 @@ class Phase:
 
 @dataclass(frozen=True)
 class Backlog:
-    topic: str
-    """Still holds the check-ins."""
     friendships: Phase
     check_ins: Phase
     deferred: Cost
@@ -56,11 +54,10 @@ def work_off(deployment: Deployment, load: Load) -> Backlog:
     meter = deployment.start(command=METERED)
     check_ins = _phase(deployment, meter, "check_ins", published)
     finished = meter.read()
-    deferred = meter.until(lambda: not deployment.has_stale_people()) - finished
+    deferred = meter.until(deployment.is_refreshed) - finished
     verify(deployment, published)
     deployment.stop()
     return Backlog(
-        f"{deployment.topic_prefix}checkins",
         friendships,
         check_ins,
         deferred,

@@ -13,39 +13,45 @@ import click
 from benchmarks.backlog import Backlog, work_off
 from benchmarks.deployment import Deployment
 from benchmarks.loads import Load, Loads, simulated
+from benchmarks.release import Release
 from benchmarks.tables import Table, Unavailable
 from tests.support.servers import Kafka, Redis
 
 
 class Bench:
-    def __init__(self, stack: ExitStack, data: Path, quick: bool, only: tuple[str, ...], peers: bool) -> None:
+    def __init__(
+        self, stack: ExitStack, data: Path, quick: bool, only: tuple[str, ...], peers: bool, rounds: int
+    ) -> None:
+        self.rounds, self.contenders = rounds, [Deployment, Release] if peers else [Deployment]
+        self.rounds_method = f"Each ran {rounds} times, in turn. A cell has the median, then the least and the most."
         self.data, self.quick, self.only, self.peers = data, quick, only, peers
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="whenwhere-benchmarks-")))
         self.loads = Loads(data, quick)
         self.failures: list[str] = []
         self._stack = stack
-        self._backlogs: dict[str, Backlog] = {}
+        self._backlogs: dict[tuple[str, str, int], Backlog] = {}
 
     @cached_property
     def kafka(self) -> Kafka:
         """A broker that has carried one load, so that neither Java nor numba compiles in a timed run."""
         kafka = self._stack.enter_context(Kafka())
-        with Redis() as redis, Deployment(kafka, redis, self.folder) as deployment:
-            work_off(deployment, simulated(1000, hours=120))
+        for kind in self.contenders:
+            with Redis() as redis, kind(kafka, redis, self.folder) as deployment:
+                work_off(deployment, simulated(1000, hours=120))
         return kafka
 
     @contextmanager
-    def deployment(self) -> Iterator[Deployment]:
+    def deployment(self, kind: type[Deployment] = Deployment) -> Iterator[Deployment]:
         """New topics and an empty Redis."""
-        with Redis() as redis, Deployment(self.kafka, redis, self.folder) as deployment:
+        with Redis() as redis, kind(self.kafka, redis, self.folder) as deployment:
             yield deployment
 
-    def backlog(self, load: Load) -> Backlog:
-        """One worker's run through a load, made once."""
-        if load.name not in self._backlogs:
-            with self.deployment() as deployment:
-                self._backlogs[load.name] = work_off(deployment, load)
-        return self._backlogs[load.name]
+    def backlog(self, load: Load, kind: type[Deployment] = Deployment, number: int = 0) -> Backlog:
+        """One worker's run through a load. Each round is run once, whichever sections report it."""
+        if (key := (load.name, kind.name, number)) not in self._backlogs:
+            with self.deployment(kind) as deployment:
+                self._backlogs[key] = work_off(deployment, load)
+        return self._backlogs[key]
 
     @contextmanager
     def attempt(self, table: Table, what: str) -> Iterator[None]:
@@ -62,8 +68,8 @@ class Bench:
 
 
 @contextmanager
-def open_bench(data: Path, quick: bool, only: tuple[str, ...], peers: bool) -> Iterator[Bench]:
+def open_bench(data: Path, quick: bool, only: tuple[str, ...], peers: bool, rounds: int) -> Iterator[Bench]:
     # The producer warns of each retry while a new topic finds its leader.
     logging.getLogger("aiokafka").setLevel(logging.ERROR)
     with ExitStack() as stack:
-        yield Bench(stack, data, quick, only, peers)
+        yield Bench(stack, data, quick, only, peers, rounds)

@@ -5,6 +5,7 @@ import io
 import json
 import sys
 from collections.abc import Iterable
+from concurrent.futures import wait
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -25,6 +26,8 @@ _CHUNK = 20_000
 
 
 class Deployment(Service):
+    name = "whenwhere"
+
     def __init__(self, kafka: Kafka, redis: Redis, folder: Path) -> None:
         # The tests choose some waits of their own.
         defaults = WorkerSettings().model_dump(include={"session_timeout_s", "settle_s"})
@@ -37,6 +40,8 @@ class Deployment(Service):
         # The workers' logs would land among the tables.
         with redirect_stdout(io.StringIO()):
             super().__exit__(*details)
+        if topics := [topic for topic in self.admin.list_topics().topics if topic.startswith(self.topic_prefix)]:
+            wait(self.admin.delete_topics(topics).values())
 
     def publish_friendships(self, friendships: Iterable[Friendship]) -> int:
         return asyncio.run(self._publish(Publisher.friendships, friendships))
@@ -74,8 +79,8 @@ class Deployment(Service):
         """Whether a count has reached that many, and all that it caused is stored and delivered."""
         return self.count(name) >= count and self.is_drained()
 
-    def has_stale_people(self) -> bool:
-        return bool(self.redis.exists(*(self.store.keys.table(STALE_TABLE, shard) for shard in range(SHARDS))))
+    def is_refreshed(self) -> bool:
+        return not (self.redis.exists(*(self.store.keys.table(STALE_TABLE, shard) for shard in range(SHARDS))))
 
     def delivered(self, topic: str) -> int:
         return sum(self._consumer.get_watermark_offsets(tp, timeout=30)[1] for tp in self.partitions(topic))

@@ -39,7 +39,7 @@ class Meter:
 
     def read(self) -> Cost:
         """Totals, to be subtracted from later ones."""
-        return Cost(time.monotonic(), sum(map(_cpu_s, self._processes)), *map(_cpu_s, self._servers))
+        return Cost(time.monotonic(), sum(map(cpu_s, self._processes)), *map(cpu_s, self._servers))
 
     def until(self, condition: Callable[[], object], poll_s: float = POLL_S) -> Cost:
         deadline = time.monotonic() + PATIENCE_S
@@ -56,7 +56,7 @@ class Meter:
         return self.until(lambda: all(text in log.read_text() for _, log in self._workers))
 
 
-def _cpu_s(process: psutil.Process) -> float:
+def cpu_s(process: psutil.Process) -> float:
     # Redis rewrites its append-only file in a child.
     times = process.cpu_times()
     return times.user + times.system + times.children_user + times.children_system

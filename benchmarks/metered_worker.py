@@ -7,10 +7,19 @@ import atexit
 import json
 import time
 from collections import Counter
+from importlib.util import find_spec
 
 from whenwhere.cli import main
-from whenwhere.runtime.streaming.predictor_stage import PredictorStage
-from whenwhere.runtime.streaming.stage import Stage
+
+if find_spec("whenwhere.runtime"):
+    from whenwhere.runtime.streaming.predictor_stage import PredictorStage
+    from whenwhere.runtime.streaming.stage import Stage
+
+    _BATCHES = [(Stage, "_work"), (Stage, "commit"), (PredictorStage, "commit")]
+else:  # the commit in release.py
+    from whenwhere.streaming.stage import Stage
+
+    _BATCHES = [(Stage, "_work_and_commit")]
 
 spent_s: Counter[str] = Counter()
 
@@ -28,6 +37,7 @@ def _timed(method):
     return timed
 
 
-Stage._work, Stage.commit, PredictorStage.commit = map(_timed, (Stage._work, Stage.commit, PredictorStage.commit))
+for _owner, _name in _BATCHES:
+    setattr(_owner, _name, _timed(getattr(_owner, _name)))
 atexit.register(lambda: print("CPU by stage:", json.dumps(spent_s)))
 main(prog_name="whenwhere")

@@ -1,8 +1,7 @@
-"""Runs the streaming peers, and times them as the worker is timed."""
+"""Runs the streaming peer, and times it as the worker is timed."""
 
 import json
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,15 +13,8 @@ from benchmarks.loads import Load
 from benchmarks.meter import Meter
 
 
-def stock_faust(bench: Bench, topic: str, messages: int) -> Phase:
-    with bench.deployment() as deployment:
-        command = [sys.executable, PEERS / "stock_faust.py", bench.kafka.address, topic, messages]
-        with _running(bench, deployment, command) as meter:
-            return _phase(meter, messages)
-
-
-def quix_river(bench: Bench, load: Load) -> tuple[Phase, int]:
-    """Also returns the predictions delivered. One partition keeps time order, which Quix would not restore."""
+def quix_river(bench: Bench, load: Load) -> Phase:
+    """One partition keeps time order, which Quix would not restore."""
     python, check_ins = python_for("quix_river"), list(load.check_ins())
     people = {check_in.user_id for check_in in check_ins}
     friends = bench.folder / "friends.json"
@@ -31,7 +23,7 @@ def quix_river(bench: Bench, load: Load) -> tuple[Phase, int]:
         messages = deployment.publish_check_ins(check_ins, partitions=1)
         servers = [deployment.settings[name] for name in ("kafka", "redis", "topic_prefix")]
         with _running(bench, deployment, [python, PEERS / "quix_river.py", *servers, friends, messages]) as meter:
-            return _phase(meter, messages), deployment.delivered("predictions")
+            return _phase(meter, messages)
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """What a section reports."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from statistics import median
 from typing import Any
 
 from tabulate import tabulate
@@ -27,6 +29,12 @@ class Table:
         rows = [{column: _cell(value) for column, value in row.items()} for row in self.rows]
         grid = tabulate(rows, "keys", "github", disable_numparse=True)
         return "\n\n".join(filter(None, [f"### {self.title}", grid, *self.notes]))
+
+
+def spread(values: Iterable[float]) -> str:
+    """The median, with the least and the most."""
+    ordered = sorted(map(float, values))
+    return f"{_cell(median(ordered))} ({_cell(ordered[0])}–{_cell(ordered[-1])})"
 
 
 def _cell(value: object) -> str:

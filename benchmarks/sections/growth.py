@@ -25,10 +25,10 @@ def measure(bench: Bench) -> Iterator[Table]:
 
 def _run_beside_worker(bench: Bench) -> Table:
     table = Table("`run` beside the worker", notes=[RUN_METHOD])
-    for load in bench.loads.gowalla, bench.loads.medium:
+    for load in bench.loads.gowalla, bench.loads.brightkite:
         with bench.attempt(table, load.name):
             backlog = bench.backlog(load)
-            worker, took = (
+            worker, took_s = (
                 backlog.check_ins,
                 time_command("run", *load.write(bench.folder), "--out", bench.folder / "run"),
             )
@@ -36,9 +36,9 @@ def _run_beside_worker(bench: Bench) -> Table:
             table.rows.append(
                 {
                     "Load": load.name,
-                    "`run`, s": took.wall_s,
+                    "`run`, s": took_s,
                     "Worker with start, import and refresh, s": whole_s,
-                    "`run`, check-ins a second": worker.messages / took.wall_s,
+                    "`run`, check-ins a second": worker.messages / took_s,
                     "Worker on the backlog alone, a second": worker.rate,
                 }
             )
@@ -46,8 +46,8 @@ def _run_beside_worker(bench: Bench) -> Table:
 
 
 def _cost(bench: Bench) -> Table:
-    table, loads = Table("Ten times the people, or the history", notes=[COST_METHOD]), bench.loads
-    for pair in (loads.tenth_of_large, loads.large), (loads.tenth_of_long, loads.long):
+    table, loads = Table("Ten times the people, the history or the crowd", notes=[COST_METHOD]), bench.loads
+    for pair in (loads.tenth_of_large, loads.large), (loads.tenth_of_long, loads.long), loads.stadiums:
         with bench.attempt(table, pair[1].name):
             part = Table(table.title, [{"Load": load.name} | _costs(bench.backlog(load)) for load in pair])
             table.rows += part.with_ratio("Total, µs each", "Times the smaller").rows

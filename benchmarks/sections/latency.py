@@ -1,7 +1,9 @@
 """From publishing a check-in to receiving its prediction, beside a message's trip through Kafka alone."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -10,25 +12,26 @@ from benchmarks.deployment import Deployment
 from benchmarks.live import Listener, couples, send_paced
 from benchmarks.loads import chunks, simulated
 from benchmarks.meter import Meter
-from benchmarks.tables import Table
+from benchmarks.tables import Table, spread
 from whenwhere.messages.inputs import CheckIn
 
 RATE = 2000
 BURST = 10
 IDLE_GAP_S = 0.13
 WARM_UP_S = 2
+_BARE = "bare Kafka, once"
 
 METHOD = (
     "An outside client (confluent-kafka, `linger.ms=1`) publishes check-ins dated now and subscribes to the "
     "predictions. One worker already holds {history:,} check-ins of {people:,} simulated people, whose next ones "
     f"follow at {RATE:,} a second, {BURST} at a time. "
     f"Idle is two friends meeting every {IDLE_GAP_S} s. The bare trip is the same "
-    f"messages through one topic, where a prediction passes through two. The first {WARM_UP_S} s are not counted."
+    f"messages through one topic, where a prediction passes through several. The first {WARM_UP_S} s are not counted."
 )
 
 
 def measure(bench: Bench) -> Iterator[Table]:
-    people, seconds = (10_000, 5) if bench.quick else (50_000, 17)
+    people, seconds = (10_000, 5) if bench.quick else (20_000, 12)
     load = simulated(people, hours=60)
     check_ins, live = list(load.check_ins()), RATE * seconds
     friendships, meetings = couples(int(seconds / IDLE_GAP_S))
@@ -36,19 +39,23 @@ def measure(bench: Bench) -> Iterator[Table]:
         f"{RATE:,} a second": (list(chunks(check_ins[-live:], BURST)), BURST / RATE),
         "idle": (meetings, IDLE_GAP_S),
     }
-    with bench.deployment() as deployment:
-        deployment.publish_friendships([*load.friendships(), *friendships])
-        history = deployment.publish_check_ins(check_ins[:-live])
-        del check_ins, load
-        table = Table("Latency", notes=[METHOD.format(history=history, people=people)])
-        deployment.create_topics(bare=len(deployment.partitions("checkins")))
-        meter = deployment.start()
-        meter.until(lambda: deployment.has_finished("check_ins", history))
-        for name, (bursts, every_s) in traffic.items():
-            meter.until(lambda: not deployment.has_stale_people())
-            for path, trips in ("whenwhere", _through_worker), ("bare Kafka", _through_kafka):
-                with bench.attempt(table, f"{path}, {name}"):
-                    table.rows.append({"Traffic": name, "Path": path} | trips(deployment, meter, bursts, every_s))
+    history, friendships = check_ins[:-live], [*load.friendships(), *friendships]
+    table = Table("Latency", notes=[METHOD.format(history=len(history), people=people), bench.rounds_method])
+    runs = defaultdict(list)
+    for kind in bench.contenders * bench.rounds:
+        with bench.attempt(table, kind.name), bench.deployment(kind) as deployment:
+            deployment.publish_friendships(friendships)
+            deployment.publish_check_ins(history)
+            deployment.create_topics(bare=len(deployment.partitions("checkins")))
+            meter = deployment.start()
+            meter.until(partial(deployment.has_finished, "check_ins", len(history)))
+            meter.until(deployment.is_refreshed)
+            for name, (bursts, every_s) in traffic.items():
+                runs[name, kind.name].append(_through_worker(deployment, meter, bursts, every_s))
+                if (name, _BARE) not in runs:
+                    runs[name, _BARE].append(_through_kafka(deployment, meter, bursts, every_s))
+    for (name, path), own in sorted(runs.items()):
+        table.rows.append({"Traffic": name, "Path": path} | {key: spread(one[key] for one in own) for key in own[0]})
     yield table
 
 
@@ -74,5 +81,4 @@ def _through_kafka(deployment: Deployment, meter: Meter, bursts: list[list[Check
 
 
 def _percentiles(delays_ms: list[float]) -> dict:
-    p50, p99, worst = np.percentile(delays_ms, [50, 99, 100]).tolist()
-    return {"Messages": len(delays_ms), "p50, ms": p50, "p99, ms": p99, "Worst, ms": worst}
+    return dict(zip(("p50, ms", "p99, ms"), np.percentile(delays_ms, [50, 99]).tolist(), strict=True))

@@ -1,4 +1,4 @@
-"""The filter, the entropy estimate and the detector, each beside other libraries."""
+"""The filter, the entropy estimate and the two detectors, each beside other libraries."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ from benchmarks.bench import Bench
 from benchmarks.parts.detection import compare_detection
 from benchmarks.parts.entropy import compare_entropy
 from benchmarks.parts.filtering import compare_filtering
+from benchmarks.parts.stays import compare_stays
 from benchmarks.tables import Table
 
 
@@ -15,3 +16,4 @@ def measure(bench: Bench) -> Iterator[Table]:
     yield compare_filtering(bench, check_ins, friendships)
     yield compare_entropy(bench, check_ins)
     yield compare_detection(bench, check_ins, friendships)
+    yield compare_stays(bench)

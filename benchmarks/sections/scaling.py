@@ -1,20 +1,26 @@
-"""How the work spreads over workers and partitions, and what 100,000 check-ins a second would take."""
+"""How the work spreads over workers, partitions and Redis nodes, and what a large deployment would take."""
 
 import signal
 import time
 from collections import Counter
 from collections.abc import Iterator
-from math import ceil
+from functools import partial
 
 import h3
+import psutil
 
-from benchmarks.backlog import Backlog, verify
+from benchmarks.backlog import WORK_BEGINS, Backlog, import_friendships, verify
 from benchmarks.bench import Bench
+from benchmarks.deployment import Deployment
 from benchmarks.loads import Load, simulated
+from benchmarks.meter import cpu_s
 from benchmarks.tables import Table
+from tests.support.cluster import Cluster
+from tests.support.servers import Redis
 from whenwhere.messages.batches import shard_of
 
 TARGET_RATE = 100_000
+PHONES = 10_000_000
 BUSY_SHARE = 0.7
 PARTITIONS = 12, 48
 _SETTLE_S = 3
@@ -24,21 +30,49 @@ WORKERS_METHOD = (
     "On {load}. The workers are paused while the backlog is published, and so start on it together. Wall time "
     "can fall only while there are idle cores; total CPU shows what sharing the work costs."
 )
+PRIMARIES_METHOD = "One worker on {load}. Each primary of the cluster has a replica, whose work is not counted."
 SIZING_METHOD = (
-    "From CPU time on {load}, with full batches. A ceiling is the rate at which that part alone fills a core. The "
-    "intake is charged the whole event loop, and the predictor and Redis the refresh. The last column is an "
-    f"estimate, not a measurement: it keeps each core {BUSY_SHARE:.0%} busy. A deployment has one intake and one "
-    "Redis, so more than one of either means as many deployments, each with its own people. More than one "
-    "detector needs check-ins that name their areas."
+    "From CPU time with full batches. A ceiling is the rate at which that part alone fills a core. The intake is "
+    "charged the whole event loop, and the predictor and Redis the refresh. The cores are an estimate, not a "
+    f"measurement: they keep each {BUSY_SHARE:.0%} busy."
 )
 
 
 def measure(bench: Bench) -> Iterator[Table]:
     yield _spread(bench)
     yield _workers(bench)
-    load = bench.loads.large
-    title = f"Ceilings, and an estimate for {TARGET_RATE:,} check-ins a second"
-    yield Table(title, _sizing(bench.backlog(load)), [SIZING_METHOD.format(load=load.name)])
+    yield _primaries(bench)
+    sizes = {
+        f"{TARGET_RATE:,} check-ins a second": (bench.loads.large, TARGET_RATE),
+        f"{PHONES:,} phones, each with a fix every five minutes": (bench.loads.phones, PHONES / 300),
+    }
+    for title, (load, rate) in sizes.items():
+        yield Table(f"An estimate for {title}", _sizing(bench.backlog(load), rate), [f"On {load.name}.", SIZING_METHOD])
+
+
+def _primaries(bench: Bench) -> Table:
+    load = simulated(2000 if bench.quick else 100_000, hours=9, cities=48, areas=True)
+    table = Table("One and three Redis primaries", notes=[PRIMARIES_METHOD.format(load=load.name)])
+    for kind in Redis, Cluster:
+        with bench.attempt(table, kind.__name__), kind() as servers:
+            nodes = servers.primaries if kind is Cluster else [servers]
+            with Deployment(bench.kafka, nodes[0], bench.folder) as deployment:
+                deployment.use_cluster()
+                import_friendships(deployment, load)
+                published = deployment.publish_check_ins(load.check_ins())
+                meter, before = deployment.start(), [cpu_s(psutil.Process(node.process.pid)) for node in nodes]
+                began = meter.until_logged(WORK_BEGINS)
+                cost = meter.until(partial(deployment.has_finished, "check_ins", published)) - began
+                for number, (node, earlier_s) in enumerate(zip(nodes, before, strict=True), 1):
+                    costs = {"Redis": cpu_s(psutil.Process(node.process.pid)) - earlier_s, "Worker": cost.worker_s}
+                    table.rows.append(
+                        {
+                            "Primary": f"{number} of {len(nodes)}",
+                            "MB": node.client().info()["used_memory_dataset"] / 1e6,
+                        }
+                        | {f"{name} CPU, µs each": spent_s / published * 1e6 for name, spent_s in costs.items()}
+                    )
+    return table
 
 
 def _spread(bench: Bench) -> Table:
@@ -97,7 +131,7 @@ def _shared_backlog(bench: Bench, load: Load, workers: int) -> dict:
     }
 
 
-def _sizing(backlog: Backlog) -> list[dict]:
+def _sizing(backlog: Backlog, rate: float) -> list[dict]:
     phase, deferred = backlog.check_ins, backlog.deferred
     parts_us = {
         "the intake": backlog.stage_us("intake") + backlog.event_loop_us,
@@ -110,7 +144,7 @@ def _sizing(backlog: Backlog) -> list[dict]:
             "Part": name,
             "CPU, µs a check-in": each_us,
             "Ceiling, check-ins a second": round(1e6 / each_us, -3),
-            "Estimated number needed": ceil(TARGET_RATE * each_us / 1e6 / BUSY_SHARE),
+            "Cores, estimated": rate * each_us / 1e6 / BUSY_SHARE,
         }
         for name, each_us in parts_us.items()
     ]
