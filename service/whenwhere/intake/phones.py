@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress, count
 from math import inf
 from operator import attrgetter
-from typing import Any
 
 import numpy as np
 
-from whenwhere.common.arrays import Floats, Records
+from whenwhere.common.arrays import Floats, Ints, Records
 from whenwhere.common.table import Writes
+from whenwhere.intake.phone_blocks import STATE, Blocks, pack, unpack
 from whenwhere.intake.tracking import MARKED_FIX, PHONE, REPORT, UNMARKED, Rules, follow
 from whenwhere.messages.inputs import CHECK_IN, FIX, CheckIn
 from whenwhere.places.sphere import position
@@ -17,15 +17,18 @@ from whenwhere.settings import MeetingSettings
 
 PHONES_TABLE = "phones"
 _SWEEP_EVERY_S = 3600
-_STORED = f"S{PHONE.itemsize}"
-"""numpy drops trailing zeros from such strings, so that a phone with no backlog stays small."""
 
 
 class _Slots(dict[str, int]):
     """Numbers people in the order in which they are first asked for."""
 
+    def __init__(self, users: Iterable[str] = ()) -> None:
+        self.users = list(users)
+        super().__init__(zip(self.users, count()))
+
     def __missing__(self, user: str) -> int:
         self[user] = slot = len(self)
+        self.users.append(user)
         return slot
 
 
@@ -33,10 +36,13 @@ class Phones:
     def __init__(self, settings: MeetingSettings, stored: Mapping[bytes, bytes] | None = None) -> None:
         self._rules = Rules(*map(float, (settings.reach_m, settings.stay_s, settings.presence_s, settings.upload_s)))
         self._unmarked = {"auto": UNMARKED, CHECK_IN: 0, FIX: MARKED_FIX}[settings.default_kind]
-        self._states = np.array(list((stored or {}).values()), _STORED)
-        self._slots = _Slots(zip(map(bytes.decode, stored or ()), count()))
-        self._changed: dict[str, bytes] = {}
+        self._states, self._changed = np.zeros(0, STATE), np.zeros(0, bool)
+        self._slots, self._blocks = _Slots(), Blocks()
         self._sweep_at = -inf
+        for number, block in sorted((int(number), block) for number, block in (stored or {}).items()):
+            users, states = unpack(block)
+            self._blocks.add(number, slots := self._slots_of(users))
+            self._states[slots] = states
 
     def follow(self, check_ins: Sequence[CheckIn], watermarks: Floats) -> tuple[Records, int]:
         """See `tracking.follow`."""
@@ -53,39 +59,44 @@ class Phones:
         reports["watermark"], reports["accuracy_m"][vouched] = watermarks, 0
         is_tracked = reports["kind"] > 0
         users = list(map(attrgetter("user_id"), compress(check_ins, is_tracked.tolist())))
-        reports["phone"][is_tracked] = slots = np.fromiter(map(self._slots.__getitem__, users), np.int64, len(users))
-        if len(self._slots) > len(self._states):
-            self._states = np.concatenate(
-                [self._states, np.zeros(len(self._slots) * 5 // 4 - len(self._states), _STORED)]
-            )
+        reports["phone"][is_tracked] = slots = self._slots_of(users)
         found: tuple[Records, int] = follow(self._states.view(PHONE), reports, self._rules)
-        self._changed.update(zip(users, self._states[slots].tolist(), strict=True))
+        self._changed[slots] = True
         self._sweep(watermarks.max(initial=-inf))
         return found
 
     def erase(self, users: Iterable[str]) -> None:
-        for user in filter(self._slots.__contains__, users):
-            self._states[self._slots[user]] = self._changed[user] = b""
+        if slots := [self._slots[user] for user in users if user in self._slots]:
+            self._states[slots], self._changed[slots] = np.zeros(1, STATE), False
+            self._blocks.purge(np.isin(np.arange(len(self._slots)), slots))
 
     def flush(self) -> Writes:
-        changed, self._changed = self._changed, {}
-        return {PHONES_TABLE: changed}
+        self._changed[changed := np.flatnonzero(self._changed)] = False
+        (old, new), user_of = self._blocks.rewrite(changed), self._slots.users.__getitem__
+        blocks = {number: pack(list(map(user_of, own.tolist())), self._states[own]) for number, own in new.items()}
+        return {PHONES_TABLE: dict.fromkeys(old, b"") | blocks}
+
+    def _slots_of(self, users: list[str]) -> Ints:
+        slots = np.fromiter(map(self._slots.__getitem__, users), np.int64, len(users))
+        if len(self._slots) > len(self._states):
+            more = len(self._slots) * 5 // 4 - len(self._states)
+            self._states = np.concatenate([self._states, np.zeros(more, STATE)])
+            self._changed = np.concatenate([self._changed, np.zeros(more, bool)])
+        return slots
 
     def _sweep(self, watermark: float) -> None:
         if watermark >= self._sweep_at:
-            states = self._states[: len(self._slots)]
-            is_kept = (states.view(PHONE)["expires"] >= watermark) & (states != b"")
-            if not is_kept.all():
-                self._changed |= dict.fromkeys(compress(self._slots, (~is_kept).tolist()), b"")
-                self._states, self._slots = (
-                    states[is_kept],
-                    _Slots(zip(compress(self._slots, is_kept.tolist()), count())),
-                )
+            states, changed = self._states[: len(self._slots)], self._changed[: len(self._slots)]
+            if not (is_kept := states.view(PHONE)["expires"] >= max(watermark, 1)).all():
+                self._blocks.purge(~is_kept)
+                self._blocks.close_ranks(is_kept)
+                self._states, self._changed = states[is_kept], changed[is_kept]
+                self._slots = _Slots(compress(self._slots, is_kept.tolist()))
             self._sweep_at = watermark + _SWEEP_EVERY_S
 
 
-def positions_in(stored: bytes) -> list[Any]:
-    """The time, latitude and longitude of each spot that a phone's state holds."""
-    [phone] = np.array([stored], _STORED).view(PHONE)
-    spots = (phone[track][spot] for track in ("live", "late") for spot in ("here", "next"))
-    return [(float(one["seen"]), *position(one[["x", "y", "z"]].item())) for one in spots if one["fixes"]]
+def positions_of(user: str, blocks: Iterable[bytes]) -> set[tuple[float, ...]]:
+    """The time, latitude and longitude of each spot that is stored of their phone."""
+    phones = (states.view(PHONE)[users.index(user)] for users, states in map(unpack, blocks) if user in users)
+    spots = (phone[track][spot] for phone in phones for track in ("live", "late") for spot in ("here", "next"))
+    return {(float(one["seen"]), *position(one[["x", "y", "z"]].item())) for one in spots if one["fixes"]}

@@ -17,7 +17,7 @@ from whenwhere.forecast.history import MEETING, PHONE
 from whenwhere.forecast.trials import Lesson, Wait
 from whenwhere.intake.erasures import ERASURES_TABLE, Erasures
 from whenwhere.intake.friend_graph import FriendGraph
-from whenwhere.intake.phones import PHONES_TABLE, positions_in
+from whenwhere.intake.phones import PHONES_TABLE, positions_of
 from whenwhere.messages.batches import SHARDS, shard_of
 from whenwhere.messages.outputs import iso
 from whenwhere.places.keys import centre
@@ -127,11 +127,12 @@ def _in_progress(store: Store, user: str) -> dict[str, Any]:
 
     pasts = (Past(partial(_read, store, shard), store.read_all(SEGMENTS_TABLE, shard)) for shard in range(SHARDS))
     blocks = [StayBlock.of(values(STAYS_TABLE)), *(block for past in pasts for block in past.take({user}))]
-    stays, [phone] = [stay for block in blocks for stay in block.stays()], store.read(PHONES_TABLE, [user])
+    stays = [stay for block in blocks for stay in block.stays()]
+    phones = (block for _, block in store.redis.hscan_iter(store.keys.table(PHONES_TABLE)) if user.encode() in block)
     meetings = map(decode_meeting, values(MEETINGS_TABLE))
     positions = [(stay.seen, stay.lat, stay.lon, stay.area) for stay in stays if stay.user == user]
     positions += [(one.time, one.lat, one.lon, one.area) for one in Progress.load(store).held if one.user_id == user]
-    positions += [(time, lat, lon, "") for time, lat, lon in positions_in(phone or b"")]
+    positions += [(time, lat, lon, "") for time, lat, lon in positions_of(user, phones)]
     return {
         "recent_positions": [
             {"time": iso(time), "lat": lat, "lon": lon, "area": area or None}
