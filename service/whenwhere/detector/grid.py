@@ -10,6 +10,7 @@ from whenwhere.common.compiling import helper
 from whenwhere.places.sphere import Point
 
 Grid = Floats
+_DISTRICT_REACHES = 12
 
 
 @helper
@@ -33,3 +34,15 @@ def anyone_near(grid: Grid, position: Point, reach_m: float, time: float) -> boo
 @helper
 def _slot(grid: Grid, x: int, y: int, z: int) -> int:
     return (x * 73_856_093 + y * 19_349_663 + z) & (len(grid) - 1)
+
+
+@helper
+def district_bits(position: Point, within_m: float, reach_m: float) -> int:
+    """Much larger cubes share sixteen bits. Gives those of the cubes that have a part within that distance."""
+    (x, y, z), edge_m, bits = position, _DISTRICT_REACHES * reach_m, 0
+    for corner in range(8 if within_m else 1):
+        cube_x = floor((x + within_m * (2 * (corner & 1) - 1)) / edge_m)
+        cube_y = floor((y + within_m * ((corner & 2) - 1)) / edge_m)
+        cube_z = floor((z + within_m * ((corner >> 1 & 2) - 1)) / edge_m)
+        bits |= 1 << (cube_x + 5 * cube_y + 11 * cube_z & 15)
+    return bits

@@ -3,11 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whenwhere.common.arrays import Flags, Ints
 from whenwhere.common.compiling import helper, kernel
 from whenwhere.common.ids import Text, hash_id
-from whenwhere.detector.grid import Grid, mark
+from whenwhere.detector.grid import Grid, district_bits, mark
 from whenwhere.places.sphere import point
 
 NONE = -1
@@ -28,6 +29,8 @@ class Index(NamedTuple):
     changed: Flags
     chains: Ints
     grid: Grid
+    districts: NDArray[np.uint16]
+    """For each chain, the `district_bits` of its stays. Most friends are then passed over with one read."""
 
 
 @kernel
@@ -109,6 +112,11 @@ def _held_from(index: Index, slot: Any) -> int:
 def mark_stay(index: Index, reach: Reach, stay: Any) -> None:
     life_s = 0.0 if stay["phone"] else max(reach.presence_s * stay["member"], reach.lone_life_s)
     mark(index.grid, (stay["x"], stay["y"], stay["z"]), reach.chord_m, stay["seen"] + life_s)
+    bits = district_bits((stay["x"], stay["y"], stay["z"]), 0.0, reach.chord_m)
+    if stay["member"]:
+        # When the meeting ends, the stay goes back to its own position.
+        bits |= district_bits(point(stay["lat"], stay["lon"]), 0.0, reach.chord_m)
+    index.districts[stay["person"] & (len(index.chains) - 1)] |= bits
 
 
 @helper

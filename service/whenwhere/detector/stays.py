@@ -212,7 +212,8 @@ class Stays:
             self._grow(len(held) + len(held) // 4 + count + _SPARE_SLOTS)
             self._free = np.flatnonzero(~self._held)
             size = 2 << len(self._held).bit_length()  # a power of two, so that a mask picks the slot
-            self._index = Index(self._rows, self._held, self._changed, np.full(size, -1), np.full(size, -inf))
+            tables = np.full(size, -1), np.full(size, -inf), np.zeros(size, np.uint16)
+            self._index = Index(self._rows, self._held, self._changed, *tables)
             enter_all(self._index, self.reach, held)
         slots, self._free = self._free[:count], self._free[count:]
         return slots
