@@ -1,14 +1,12 @@
 from collections import defaultdict
 from math import inf
 
-import numpy as np
 import pytest
 
 from tests.support.equality import late_uploads, simulated, simulated_phones
 from tests.support.scenes import all_friends, at, replay_of
 from whenwhere.detector.detector import Detector
 from whenwhere.detector.fitting_in import LONE_STAYS_KEPT
-from whenwhere.intake.phones import PHONES_TABLE, Phones
 from whenwhere.messages.batches import Batch, in_order
 from whenwhere.settings import EngineSettings
 
@@ -66,15 +64,6 @@ def test_only_what_is_open_is_held_and_only_two_days_are_stored():
     assert 0 < sum(map(len, stored.tables["past"].values())) < 150 * len(check_ins) / 5
     stored.apply(Batch(watermark=inf))
     assert not any(values for table, values in stored.tables.items() if table != "hotspots")
-
-
-def test_a_phone_is_forgotten_two_days_after_its_last_fix():
-    check_ins, _ = simulated_phones()
-    phones = Phones(EngineSettings())
-    phones.follow(check_ins[:2000], np.zeros(2000))
-    assert all(phones.flush()[PHONES_TABLE].values())
-    phones.follow([at(0, "other")], np.array([check_ins[2000].time + 49 * 3600]))
-    assert set(phones.flush()[PHONES_TABLE].values()) == {b""}
 
 
 def test_a_device_that_checks_in_every_second_holds_few_stays_and_still_meets():

@@ -48,7 +48,7 @@ class PaperModel:
     def _forecast(self, state: Filter, situation: Situation) -> Forecast:
         had_failed, when = "fit_failed" in state, self.forecast_time(state, situation)
         (found, _), xi = candidates(situation, when.time, self._settings), self._settings.paper_xi
-        best = found.ranked(xi)[: self._settings.top_places]
+        best = found.ranked(xi, self._settings.top_places)
         return Forecast(
             when,
             found.places[best],

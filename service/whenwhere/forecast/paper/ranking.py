@@ -11,6 +11,7 @@ from whenwhere.forecast.cases import Cases, friends_of
 from whenwhere.forecast.history import MEETING, MEETINGS_KEPT, RECORD, tidy
 from whenwhere.forecast.model import REASONS, Situation
 from whenwhere.forecast.predictability.labels import label
+from whenwhere.forecast.where.best import best_of
 from whenwhere.forecast.where.discretion import usable
 from whenwhere.places.local_time import hour_of_week, zone_of
 from whenwhere.settings import ModelSettings
@@ -28,9 +29,10 @@ class PaperCandidates(NamedTuple):
     def scores(self, xi: float) -> Floats:
         return xi * self.temporal + (1 - xi) * self.social
 
-    def ranked(self, xi: float) -> NDArray[np.intp]:
+    def ranked(self, xi: float, top: int) -> Ints:
         """Indices, best first."""
-        return np.argsort(-self.scores(xi), kind="stable")
+        best: Ints = best_of(self.scores(xi), top)
+        return best
 
     def reasons(self, xi: float) -> NDArray[np.uint8]:
         social = (1 - xi) * self.social > xi * self.temporal

@@ -19,6 +19,7 @@ from whenwhere.forecast.coefficients import Coefficients, Weight, logistic
 from whenwhere.forecast.evidence import Friends
 from whenwhere.forecast.history import MEETING
 from whenwhere.forecast.model import REASONS
+from whenwhere.forecast.where.best import best_of
 from whenwhere.forecast.where.discretion import usable
 from whenwhere.forecast.where.features import PlaceWeights, features
 from whenwhere.forecast.where.tally import Aim, tally
@@ -112,7 +113,7 @@ def rank(
     (tallies, rows), labels = found, part(cases.labels, number)
     chances = _mixed(parts, within_a_day, max(1 - shares.sum(), 0.0))
     _add_routines(chances, tallies, part(cases.histories, number), labels, shares)
-    best, likelier = _best(chances, len(places)), weights[0 if within_a_day > 0.5 else 1]
+    best, likelier = best_of(chances, len(places)), weights[0 if within_a_day > 0.5 else 1]
     first = min(max(chances[best[0]], 1e-6), 1 - 1e-6)
     trusted = logistic(trust[0] + trust[1] * log(first / (1 - first)))
     for position, i in enumerate(best):
@@ -128,7 +129,7 @@ def summarise(
 ) -> None:
     """Fills in the `places` and `options` of a `Trial`, using up `parts`. A last column is added to each's score."""
     (tallies, rows), count = found, len(found.tallies)
-    best = _best(_mixed(parts, within_a_day, 1.0), len(places))
+    best = best_of(_mixed(parts, within_a_day, 1.0), len(places))
     for position, i in enumerate(best):
         places[position], parts[0, i], parts[1, i] = tallies[i]["place"], 0, 0
         _add_row(options[position], rows[i], 1.0)
@@ -180,19 +181,6 @@ def _score(rows: Floats, i: int, weights: Floats) -> float:
     for column in range(np.uint64(len(weights))):  # unsigned indices let the loop be vectorised
         score += rows[i, column] * weights[column]
     return score
-
-
-@register_jitable
-def _best(scores: Floats, top: int) -> Ints:
-    """By insertion, which beats a sort here both in running and in compiling. Ties keep their order."""
-    best = np.empty(min(top, len(scores)) + 1, np.int64)
-    for i in range(len(scores)):
-        position = min(i, len(best) - 1)
-        while position and scores[best[position - 1]] < scores[i]:
-            best[position] = best[position - 1]
-            position -= 1
-        best[position] = i
-    return best[:-1]
 
 
 @register_jitable(**INLINED)

@@ -126,7 +126,7 @@ class Recorder:
         xi, depth = self._settings.paper_xi, max(DEPTH, self._settings.top_places)
         ways: dict[str | float, tuple[PaperCandidates, float]] = {"paper": (discreet, xi), OPEN_PAPER: (found, xi)}
         ways.update((other, (found, other)) for other in XIS)
-        rankings = {name: among.places[among.ranked(weight)[:depth]] for name, (among, weight) in ways.items()}
+        rankings = {name: among.places[among.ranked(weight, depth)] for name, (among, weight) in ways.items()}
         rankings["paper"] = np.setdiff1d(
             rankings["paper"], situation.hidden(rankings["paper"].tolist()), assume_unique=True
         )

@@ -87,10 +87,12 @@ class Store:
 
     def run(self, commands: Sequence[Sequence[Any]], together: bool = False, again: bool = True) -> list[Any]:
         """In one trip to each node. `together` asks for all or none, which a cluster cannot give."""
-        pipeline = self.redis.pipeline(transaction=together and not isinstance(self.redis, RedisCluster))
-        for command in commands:
-            pipeline.execute_command(*command)
         try:
+            if len(commands) == 1:
+                return [self.redis.execute_command(*commands[0])]
+            pipeline = self.redis.pipeline(transaction=together and not isinstance(self.redis, RedisCluster))
+            for command in commands:
+                pipeline.execute_command(*command)
             results: list[Any] = pipeline.execute()
         except NoScriptError:
             for script in COMMIT, READ_ENDS, _WRITE_COPIES, _START_COPIES:

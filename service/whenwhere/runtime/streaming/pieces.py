@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import msgspec
-from cramjam import zstd
+from cramjam import lz4
 
 from whenwhere.messages.batches import Moment
 from whenwhere.runtime.streaming.sender import MAX_BATCH_BYTES, Message
@@ -44,12 +44,12 @@ _decode_record = msgspec.msgpack.Decoder(list[Piece]).decode
 
 
 def packed(content: object) -> list[bytes]:
-    data = bytes(zstd.compress(_encode(content), level=1)) if content else b""
+    data = bytes(lz4.compress_block(_encode(content))) if content else b""
     return [data[start : start + _PIECE_BYTES] for start in range(0, len(data) or 1, _PIECE_BYTES)]
 
 
 def unpacked(chunks: Iterable[bytes]) -> bytes:
-    return bytes(zstd.decompress(data)) if (data := b"".join(chunks)) else b""
+    return bytes(lz4.decompress_block(data)) if (data := b"".join(chunks)) else b""
 
 
 def pieces_of(content: object, label: Label, source: int, sources: int) -> list[Piece]:

@@ -13,7 +13,6 @@ from whenwhere.places.scheme import Places
 from whenwhere.predictor.answering import Answerer
 from whenwhere.predictor.lookups import Lookups
 from whenwhere.predictor.people import People
-from whenwhere.runtime.storage.keys import INTAKE
 from whenwhere.runtime.storage.meta import generation
 from whenwhere.runtime.storage.people import StoredPeople
 from whenwhere.runtime.storage.progress import Progress
@@ -27,16 +26,16 @@ def forecast(
     store: Store, places: Places, settings: ModelSettings, user: str, friend: str | None, start: float, end: float
 ) -> WindowForecast:
     """Now is the clock's time. On old data, or for a window that the clock has passed, it is the latest record's."""
-    state, clock = Progress.load(store).state, time.time()
-    now = clock if state.reached > clock - _LIVE_S and end > clock else state.reached
-    model = learned_model(store, settings)
+    progress, clock = Progress.load(store), time.time()
+    now = clock if progress.state.reached > clock - _LIVE_S and end > clock else progress.state.reached
+    model = learned_model(store, settings, progress)
     people = People(StoredPeople(store), settings.history_visits, model.friend_records)
     answerer = Answerer(people, Lookups.stored(store.read), places, model, partial(_hotspots_near, store))
     return answerer.ask(user, friend, start, end, now)
 
 
-def learned_model(store: Store, settings: ModelSettings) -> AdaptiveModel:
-    return _model(store, settings, store.heads(INTAKE)[0].epoch, generation(store.redis, store.keys))
+def learned_model(store: Store, settings: ModelSettings, progress: Progress) -> AdaptiveModel:
+    return _model(store, settings, progress.weighted_epoch, generation(store.redis, store.keys))
 
 
 @lru_cache(maxsize=2)

@@ -10,6 +10,7 @@ from whenwhere.forecast.routines import next_turns
 from whenwhere.messages.outputs import iso
 from whenwhere.places.local_time import time_at, utc_offset_s, zone_of
 from whenwhere.places.scheme import Places
+from whenwhere.runtime.storage.progress import Progress
 from whenwhere.runtime.storage.store import Store
 from whenwhere.settings import ModelSettings
 from whenwhere.web.queries.forecast import learned_model
@@ -41,7 +42,8 @@ class PersonRoutines(TypedDict):
 def routines(store: Store, places: Places, settings: ModelSettings, user: str, now: float) -> PersonRoutines:
     history = recent_history(store, user)
     here, now = int(history[-1]["place"]), max(now, float(history[-1]["time"]))
-    found = learned_model(store, settings).routines(history, now, utc_offset_s(now, zone_of(here)), here).found
+    model = learned_model(store, settings, Progress.load(store))
+    found = model.routines(history, now, utc_offset_s(now, zone_of(here)), here).found
     found = found[np.argsort(-found["chance"], kind="stable")]
     named = named_places(store, places, found["place"].tolist())
     return {"user_id": user, "routines": list(map(_routine, found, named, next_turns(found)[:, 0].tolist()))}
