@@ -108,7 +108,7 @@ def _find(
             routine = found[count]
             routine["place"], routine["hour"] = met[seed]["place"], met[seed]["local_h"] % 24
             routine["away"] = _apart_km(here, routine["place"]) > CITY_KM
-            if _choose_cycle(routine, found[:count], floor(met[seed]["local_h"] / 24), now_h, diary, weights):
+            if _choose_cycle(routine, found[:count], floor(met[seed]["local_h"] / 24), now_h, _filled(diary), weights):
                 _claim(routine, count, met, labels, is_tried)
                 count += 1
     total = left = 0.3
@@ -155,6 +155,15 @@ def _repeats(met: Any, labels: Any, seed: int, now_h: float, diary: Any, is_repe
             day["beside"] += not is_repeat[i]
             day["off_h"] = off_h if is_repeat[i] and abs(off_h) < abs(day["off_h"]) else day["off_h"]
     return days
+
+
+@register_jitable
+def _filled(diary: Any) -> Any:
+    """Days before its first entry count for nothing."""
+    days = len(diary)
+    while diary[days - 1]["off_h"] == np.inf and not diary[days - 1]["beside"]:
+        days -= 1
+    return diary[:days]
 
 
 @helper
