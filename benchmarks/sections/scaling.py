@@ -27,8 +27,9 @@ _SETTLE_S = 3
 
 SPREAD_METHOD = "The busiest partition's load over the mean; 1 is even."
 WORKERS_METHOD = (
-    "On {load}. The workers are paused while the backlog is published, and so start on it together. Wall time "
-    "can fall only while there are idle cores; total CPU shows what sharing the work costs."
+    "On {load}. The workers are paused while the backlog is published, and so start on it together; `settle_s` is 1, "
+    "so that they do not then wait for more. Wall time can fall only while "
+    "there are idle cores; total CPU shows what sharing the work costs."
 )
 PRIMARIES_METHOD = "One worker on {load}. Each primary of the cluster has a replica, whose work is not counted."
 SIZING_METHOD = (
@@ -111,6 +112,7 @@ def _workers(bench: Bench) -> Table:
 def _shared_backlog(bench: Bench, load: Load, workers: int) -> dict:
     check_ins = list(load.check_ins())
     with bench.deployment() as deployment:
+        deployment.settings["settle_s"] = 1
         friendships = deployment.publish_friendships(load.friendships())
         meter = deployment.start(workers)
         meter.until_logged("worker ready")

@@ -45,7 +45,7 @@ def _in_turn(bench: Bench, table: Table, waits: Callable[[Deployment], Iterator[
 
 
 def _commands(bench: Bench) -> Table:
-    load = bench.loads.gowalla.first(20_000) if bench.quick else bench.loads.gowalla
+    load = bench.loads.gowalla.first(40_000) if bench.quick else bench.loads.gowalla
     table = Table("Commands, s", notes=[f"From start to exit, on {load.name} as CSV."])
 
     def waits(deployment: Deployment) -> Iterator[tuple[str, float]]:
@@ -55,7 +55,7 @@ def _commands(bench: Bench) -> Table:
             "publish": files,
             "run": files + out,
             "evaluate": files + out,
-            "study": [files[0], *out, "--min-active-days", 30],
+            "study": [files[0], *out, "--min-active-days", 1 if bench.quick else 30],
             "fit": [*files, "--out", bench.folder / "weights.json"],
         }
         for name, words in commands.items():
