@@ -123,7 +123,7 @@ def test_bad_json_lines_are_reported_by_line(save):
     [
         (b"", "is empty"),
         (b"\xef\xbb\xbf \r\n", "is empty"),
-        (gzip.compress(CSV.encode())[:-20], "cut short"),
+        (gzip.compress(CSV.encode(), mtime=0)[:-20], "cut short"),
         (b"PK\x03\x04 and so on", "save it as CSV"),
         (b"PAR1 and no more", "cannot be read"),
         (json.dumps(RECORDS, indent=1)[:-9], "cut short"),
