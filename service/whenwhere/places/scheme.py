@@ -13,6 +13,8 @@ from whenwhere.places.stops import StopRegions
 from whenwhere.places.venues import Venues
 from whenwhere.settings import PlaceSettings
 
+_TOWNS = TownNames()
+
 
 class Place(NamedTuple):
     """As messages show it."""
@@ -34,7 +36,6 @@ class Places:
         self.regions = regions
         self.describe = lru_cache(maxsize=1 << 16)(self._describe)
         self._settings = settings
-        self._towns = TownNames()
         self._by_venue = settings.places == "venues"
         self._resolution = settings.h3_resolution
 
@@ -59,8 +60,8 @@ class Places:
 
     def towns(self, keys: list[int]) -> list[str | None]:
         """The neighbourhood or town of each that is a cell."""
-        self._towns.load([key for key in keys if not key % TAGS])
-        return list(map(self._towns.get, keys))
+        _TOWNS.load([key for key in keys if not key % TAGS])
+        return [None if key % TAGS else _TOWNS[key] for key in keys]
 
     def _describe(self, key: int) -> Place:
         lat, lon = centre(key)
