@@ -71,7 +71,7 @@ def test_skill_within_a_day(metrics, name, request):
 
 @every_population
 def test_calibration(metrics, name):
-    assert max(one.error for of, one in metrics(name)["calibration"].items() if of != "first_companion") <= 0.05
+    assert max(one.error for one in metrics(name)["calibration"].values()) <= 0.05
 
 
 @every_population
