@@ -9,6 +9,8 @@ from confluent_kafka import OFFSET_END, TopicPartition
 from tests.faults.scene import STAGES, wait_probe
 from tests.support.service import wait_until
 from whenwhere.messages.batches import SHARDS
+from whenwhere.runtime.storage.progress import Progress
+from whenwhere.runtime.streaming.intake_stage import IntakeStage
 
 
 @pytest.mark.parametrize("stage", STAGES)
@@ -165,3 +167,19 @@ def test_sigterm_while_starting_exits_cleanly(scene):
     worker = scene.start_worker()
     wait_until(lambda: scene.redis.exists(scene.store.keys.meta), "the worker to begin")
     assert worker.stop() == 0
+
+
+def _learn_or_die(stage, ended, learn=IntakeStage._learn):
+    if (stored := Progress.load(stage.store)).unlearned and stored.state.epoch.number >= 4:
+        signal.raise_signal(signal.SIGKILL)
+    return learn(stage, ended)
+
+
+def test_an_epoch_that_has_ended_is_learned_alike_by_the_next_worker(scene):
+    scene.constants["intake_stage.IntakeStage._learn"] = _learn_or_die
+    first = scene.start_worker()
+    scene.controls.gate.value = scene.total - 1
+    assert first.process.wait() == -signal.SIGKILL
+    del scene.constants["intake_stage.IntakeStage._learn"]
+    scene.start_worker()
+    scene.check()

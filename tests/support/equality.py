@@ -73,5 +73,4 @@ def _whole(message):
 
 
 def _but_rankings(prediction):
-    """What is learned from rankings is part of the weights' version. The weights of `when` show in `when`."""
-    return _whole(prediction | dict.fromkeys(["id", "where", "with", "weights"]))
+    return _whole(prediction | {"id": None, "where": None, "with": None})

@@ -77,7 +77,7 @@ class IntakeStage(Stage):
         places = context.places.reading(self._read)
         self._intake = Intake(context.settings, places, self._read, progress.state, endings, phones, SHARDS)
         prior = load_weights(context.settings.weights)
-        self._learner = await asyncio.to_thread(Learner, prior, self._read, progress.state.epoch.number)
+        self._learner = await asyncio.to_thread(Learner, prior, self._read, progress.weighted_epoch)
         first = await asyncio.to_thread(first_offsets, store.redis, store.keys)
         progress.partitions = progress.partitions or {stage: len(first[stage]) for stage in (DETECT, PREDICT)}
         await asyncio.to_thread(self.lease.check)
