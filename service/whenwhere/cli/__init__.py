@@ -1,6 +1,7 @@
 """The `whenwhere` command. Each subcommand is a module here, which imports its work only when it runs."""
 
 import gc
+import os
 from importlib import import_module
 from typing import Any
 
@@ -39,3 +40,7 @@ def main() -> None:
     """
     # Batches make many tuples and almost no cycles, so frequent collections would find nothing.
     gc.set_threshold(200_000, 50, 100)
+
+
+# Before numpy is imported. The matrices are small, and after each product more threads would spin on every other core.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
