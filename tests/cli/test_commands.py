@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -21,6 +22,13 @@ def files(tmp_path):
     (tmp_path / "checkins.csv").write_text(CHECK_INS)
     (tmp_path / "friends.csv").write_text("user_id,friend_id\na,b\n")
     return [str(tmp_path / "checkins.csv"), "--friends", str(tmp_path / "friends.csv")]
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="needs Linux's list of threads")
+def test_a_command_starts_no_threads_for_blas():
+    code = "import whenwhere.cli, numpy, os; print(len(os.listdir('/proc/self/task')))"
+    env = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True) == "1\n"
 
 
 def test_help_lists_every_command_without_loading_the_heavy_libraries():
