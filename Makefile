@@ -51,7 +51,7 @@ stack: $(VENV)/.installed servers ## Start a real Kafka and Redis and print thei
 faults: $(VENV)/.installed-dev servers ## The long fault runs, with 100 random faults
 	FAULTS=100 $(BIN)/pytest -m long
 
-bench: $(VENV)/.installed-bench servers ## Measure speed and memory beside other tools
+bench: $(VENV)/.installed-bench servers ## Measure speed and memory beside other tools; takes an hour
 	$(BIN)/python -m benchmarks
 
 check-install: ## Run the demo from a wheel and from a git install, on each of PYTHONS
