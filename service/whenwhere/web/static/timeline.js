@@ -9,7 +9,6 @@ const LINEAR_S = HOUR / 2;
 const PAST_S = 30 * DAY;
 const TICKS = [
   [-30 * DAY, "−30 days"],
-  [-7 * DAY, "−7 days", ".minor"],
   [-DAY, "−1 day", ".minor"],
   [-HOUR, "−1 h", ".minor"],
   [0, "now", ".present"],
