@@ -1,7 +1,6 @@
 """Takes sightings through the stays to the rules of a meeting, and keeps what a late upload will need."""
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator, Mapping
 from math import inf, log2
 from typing import NamedTuple
 
@@ -69,7 +68,8 @@ class Finder:
                 yield from self.meetings.end(watermark)
                 continue
             new, nearby = self.stays[slot], list(map(self.stays.__getitem__, slots.tolist()))
-            friends = partial(friends_at, sightings.friend_lists, seen, start)
+            # Most news of a phone's visit brings nobody in, and needs no friends.
+            friends = [] if new.phone else friends_at(sightings.friend_lists, seen, start)
             admissions = list(self._meet(new, own, nearby, friends, seen < watermark))
             if (
                 not (admissions or new.met_until)
@@ -82,7 +82,8 @@ class Finder:
                 if seen < watermark:
                     meeting.held_until = watermark + UPLOADING_S
                 if newcomers:
-                    present = [friend for friend in friends() if friend in meeting.members]
+                    friends = friends or friends_at(sightings.friend_lists, seen, start)
+                    present = [friend for friend in friends if friend in meeting.members]
                     yield Joining(number, meeting, started, newcomers, present, seen < watermark)
 
     def expire(self, watermark: float, ends_before: float = -inf) -> Iterator[OpenMeeting]:
@@ -104,13 +105,11 @@ class Finder:
         held: Writes = {STAYS_TABLE: self.stays.flush(), MEETINGS_TABLE: self.meetings.flush()}
         return held | self._past.flush()
 
-    def _meet(
-        self, new: Stay, own: int, nearby: list[Stay], friends: Callable[[], list[str]], is_late: bool
-    ) -> Iterator[Admission]:
+    def _meet(self, new: Stay, own: int, nearby: list[Stay], friends: list[str], is_late: bool) -> Iterator[Admission]:
         slot, visits = new.slot, [stay for stay in nearby if stay.phone or new.phone]
         if not new.phone:
             check_ins = [stay for stay in nearby if not (stay.phone or stay.met_until)]
-            if admission := self._clustering.meet(new, own, check_ins, friends(), is_late):
+            if admission := self._clustering.meet(new, own, check_ins, friends, is_late):
                 slot = admission.meeting.members[new.user].slot
                 yield admission
         if visits:
