@@ -60,6 +60,11 @@ def stays_of(index: Index, person: int) -> Ints:
 
 
 @helper
+def chain_of(index: Index, person: int) -> int:
+    return person & (len(index.chains) - 1)
+
+
+@helper
 def enter(index: Index, reach: Reach, slot: int) -> None:
     index.held[slot] = index.changed[slot] = True
     link(index, reach, slot)
@@ -68,7 +73,7 @@ def enter(index: Index, reach: Reach, slot: int) -> None:
 @helper
 def link(index: Index, reach: Reach, slot: int) -> None:
     stay = index.stays[slot]
-    chain = stay["person"] & (len(index.chains) - 1)
+    chain = chain_of(index, stay["person"])
     stay["next"], index.chains[chain] = index.chains[chain], slot
     mark_stay(index, reach, stay)
 
@@ -80,7 +85,7 @@ def release(index: Index, slot: int) -> None:
 
 @helper
 def first_of(index: Index, person: int) -> int:
-    chain = person & (len(index.chains) - 1)
+    chain = chain_of(index, person)
     index.chains[chain] = slot = _held_from(index, index.chains[chain])
     return slot if slot == NONE or index.stays[slot]["person"] == person else _next(index, slot, person)
 
@@ -116,7 +121,7 @@ def mark_stay(index: Index, reach: Reach, stay: Any) -> None:
     if stay["member"]:
         # When the meeting ends, the stay goes back to its own position.
         bits |= district_bits(point(stay["lat"], stay["lon"]), 0.0, reach.chord_m)
-    index.districts[stay["person"] & (len(index.chains) - 1)] |= bits
+    index.districts[chain_of(index, stay["person"])] |= bits
 
 
 @helper

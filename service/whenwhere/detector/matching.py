@@ -14,7 +14,18 @@ from whenwhere.common.compiling import helper, kernel
 from whenwhere.common.ids import hash_id
 from whenwhere.detector.fitting_in import KNOWN, fit_check_in, fit_visit, retract
 from whenwhere.detector.grid import anyone_near, district_bits
-from whenwhere.detector.index import NONE, Index, Reach, enter, first_of, is_within, mark_stay, next_of, until_of
+from whenwhere.detector.index import (
+    NONE,
+    Index,
+    Reach,
+    chain_of,
+    enter,
+    first_of,
+    is_within,
+    mark_stay,
+    next_of,
+    until_of,
+)
 from whenwhere.messages.friend_lists import JoinedLists, count_at, entries_at, holds_at
 from whenwhere.messages.sightings import CHECKED_IN, LEFT, RETRACTED
 
@@ -89,7 +100,7 @@ def _find_friends(
     around = district_bits((new["x"], new["y"], new["z"]), reach.chord_m, reach.chord_m)
     for entry in range(entries):
         friend, position = hash_id(friends.text, position, seed)
-        may_be_near = index.districts[friend & (len(index.chains) - 1)] & around
+        may_be_near = index.districts[chain_of(index, friend)] & around
         slot = first_of(index, friend) if may_be_near and holds_at(friends, start, entry, new["seen"]) else NONE
         while slot != NONE:
             if _in_reach(index.stays[slot], new, since, reach):
