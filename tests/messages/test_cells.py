@@ -100,5 +100,5 @@ def test_a_wrong_mapping_is_refused(fields, words):
 def test_a_change_event_can_end_a_friendship(event, active):
     paths = "user_id=after.a,user_id=before.a,friend_id=after.b,friend_id=before.b"
     dialect, expected = make_dialect(InputSettings(friend_fields=paths)), Friendship("1", "2", active)
-    assert TopicReader(dialect).friendship(json.dumps(event).encode()) == expected
+    assert TopicReader(dialect).friendships()(json.dumps(event).encode()) == expected
     assert read_friendships(event, dialect) == ([expected], [])

@@ -1,17 +1,27 @@
 """Who is whose friend, and when."""
 
-from collections.abc import Iterable
-from itertools import chain
-from typing import TypeAlias
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from operator import attrgetter
+from typing import Any, TypeAlias
 from zlib import crc32
 
 import msgspec
 
 from whenwhere.common.table import Reader, Table, Writes
-from whenwhere.intake.friendship_changes import Change, is_always, spans_of, with_change
+from whenwhere.intake.friendship_changes import (
+    Change,
+    are_always,
+    pack_change,
+    pack_changes,
+    spans_of,
+    unpack_changes,
+    with_change,
+)
 from whenwhere.messages.friend_lists import FriendLists, friend_list, lasting_list, page_key, paged_list
 from whenwhere.messages.inputs import Friendship
 
+LOGS_TABLE = "friendships"
 MAX_FRIENDS = 50_000
 TOO_MANY_FRIENDS = f"a person can have at most {MAX_FRIENDS} friends, past ones included"
 PAGE_FRIENDS = 64
@@ -25,6 +35,10 @@ class SentFriendship(msgspec.Struct, frozen=True, gc=False):
     offset: int = 0
 
 
+Log: TypeAlias = dict[str, bytes]
+"""The packed changes of each of a person's friendships."""
+
+
 class _Pages(msgspec.Struct, array_like=True):
     pages: int
     friends: int
@@ -33,11 +47,37 @@ class _Pages(msgspec.Struct, array_like=True):
         return page_key(user, crc32(friend.encode()) % self.pages)
 
 
-Log: TypeAlias = dict[str, list[Change]]
+class _PagedLog:
+    """Stands for a `Log`, as far as its pages have been read."""
 
-_encode = msgspec.msgpack.encode
+    def __init__(self, user: str, head: _Pages, pages: dict[str, Log]) -> None:
+        self.head, self._user, self._pages = head, user, pages
+
+    def __len__(self) -> int:
+        return self.head.friends
+
+    def __contains__(self, friend: str) -> bool:
+        return friend in self._page(friend)
+
+    def __getitem__(self, friend: str) -> bytes:
+        return self._page(friend)[friend]
+
+    def __setitem__(self, friend: str, changes: bytes) -> None:
+        self.head.friends += friend not in (page := self._page(friend))
+        page[friend] = changes
+
+    def __delitem__(self, friend: str) -> None:
+        del self._page(friend)[friend]
+        self.head.friends -= 1
+
+    def _page(self, friend: str) -> Log:
+        return self._pages[self.head.key(self._user, friend)]
+
+
+_encode = msgspec.msgpack.Encoder().encode
 _decode_log = msgspec.msgpack.Decoder(Log).decode
 _decode_head = msgspec.msgpack.Decoder(Log | _Pages).decode
+_user, _friend = attrgetter("friendship.user_id"), attrgetter("friendship.friend_id")
 
 
 class FriendGraph:
@@ -45,79 +85,77 @@ class FriendGraph:
 
     def __init__(self, read: Reader) -> None:
         self.lists = FriendLists(read)
-        self._stored_heads: Table[str] = Table("friendships", read, capacity=0)
+        self._stored_heads: Table[str] = Table(LOGS_TABLE, read, capacity=0)
         self._stored_pages: Table[str] = Table("friendship-pages", read, capacity=0)
-        self._heads: dict[str, Log | _Pages] = {}
-        self._pages: dict[str, Log] = {}
-        self._counts: dict[str, int] = {}
-        """These three hold what is open to change, until `_save`."""
 
     def update(self, changes: list[SentFriendship], reached: float) -> list[int]:
         """Returns the indices of any past `MAX_FRIENDS`.
 
         An undated change overrides all that was dated up to `reached`, the latest check-in so far.
         """
-        pairs = [one.friendship[:2] for one in changes]
-        self._open(pairs)
-        refused, counts = [], self._counts
-        for index, one in enumerate(changes):
-            user, friend, active, time = one.friendship
-            if user == friend:
-                continue
-            own, other = self._log(user, friend), self._log(friend, user)
-            change = Change(reached if time is None else time, one.sent, one.offset, active, time is not None)
-            if friend in own:
-                own[friend] = other[user] = with_change(own[friend], change)
-            elif counts[user] < MAX_FRIENDS > counts[friend]:
-                own[friend] = other[user] = [change]
-                counts[user] += 1
-                counts[friend] += 1
-            else:
-                refused.append(index)
-        self._save()
+        refused = []
+        with self._changing(list(map(_user, changes)), list(map(_friend, changes))) as logs:
+            for index, one in enumerate(changes):
+                user, friend, active, time = one.friendship
+                if user == friend:
+                    continue
+                own, other = logs[user], logs[friend]
+                change = pack_change(reached if time is None else time, one.sent, one.offset, active, time is not None)
+                if friend in own:
+                    own[friend] = other[user] = pack_changes(
+                        with_change(unpack_changes(own[friend]), *unpack_changes(change))
+                    )
+                elif len(own) < MAX_FRIENDS > len(other):
+                    own[friend] = other[user] = change
+                else:
+                    refused.append(index)
         return refused
 
     def erase(self, users: Iterable[str]) -> dict[str, list[str]]:
         """Remove people. Returns for each everyone who is or was their friend."""
-        friends = {user: list(log) for user, log in self.logs(users).items()}
+        friends = {user: list(self._whole(user, head)) for user, head in self._heads(users).items()}
         pairs = [(user, friend) for user, own in friends.items() for friend in own]
-        self._open(pairs)
-        for user, friend in pairs + [(friend, user) for user, friend in pairs]:
-            if self._log(user, friend).pop(friend, None):
-                self._counts[user] -= 1
-        self._save()
+        with self._changing([user for user, _ in pairs], [friend for _, friend in pairs]) as logs:
+            for user, friend in pairs:
+                if friend in logs[user]:
+                    del logs[user][friend], logs[friend][user]
         return friends
 
-    def logs(self, users: Iterable[str]) -> dict[str, Log]:
+    def logs(self, users: Iterable[str]) -> dict[str, dict[str, list[Change]]]:
         """All the changes that are kept of each one's friendships."""
-        self._stored_heads.load(users := list(users))
-        heads = {user: _decode_head(head) if (head := self._stored_heads[user]) else {} for user in users}
-        return {user: self._whole(user, head) for user, head in heads.items()}
+        return {
+            user: {friend: unpack_changes(changes) for friend, changes in self._whole(user, head).items()}
+            for user, head in self._heads(users).items()
+        }
 
     def rewrite(self, users: list[str]) -> None:
         """Make these people's friend lists anew from their changes."""
-        self._open([(user, user) for user in users])
-        self._save()
+        with self._changing(users, users):
+            pass
 
     def flush(self) -> Writes:
         return self.lists.flush() | self._stored_heads.flush() | self._stored_pages.flush()
 
-    def _open(self, pairs: list[tuple[str, str]]) -> None:
-        """Read where each of a pair keeps the other."""
-        self._stored_heads.load(users := set(chain.from_iterable(pairs)))
-        self._heads = {user: _decode_head(head) if (head := self._stored_heads[user]) else {} for user in users}
-        paged = {user: own for user, own in self._heads.items() if isinstance(own, _Pages)}
-        self._counts = {user: own.friends if isinstance(own, _Pages) else len(own) for user, own in self._heads.items()}
-        sides = (side for pair in pairs if not paged.keys().isdisjoint(pair) for side in (pair, pair[::-1]))
-        self._pages = self._read_pages({paged[user].key(user, friend) for user, friend in sides if user in paged})
+    @contextmanager
+    def _changing(self, users: list[str], friends: list[str]) -> Iterator[Mapping[str, Log | _PagedLog]]:
+        """Reads where each of these pairs keeps the other, and saves that afterwards."""
+        heads, pages = self._heads(users + friends), dict[str, Log]()
+        logs: dict[str, Any] = heads.copy()
+        if paged := {user: head for user, head in heads.items() if isinstance(head, _Pages)}:
+            sides = zip(users + friends, friends + users, strict=True)
+            pages = self._read_pages({paged[user].key(user, friend) for user, friend in sides if user in paged})
+            logs |= {user: _PagedLog(user, head, pages) for user, head in paged.items()}
+        yield logs
+        self._save_pages(pages)
+        self._save(heads)
+
+    def _heads(self, users: Iterable[str]) -> dict[str, Log | _Pages]:
+        (stored := self._stored_heads).load(distinct := dict.fromkeys(users))
+        return {user: _decode_head(head) if (head := stored[user]) else {} for user in distinct}
 
     def _read_pages(self, keys: Iterable[str]) -> dict[str, Log]:
         self._stored_pages.load(keys := list(keys))
         return {key: _decode_log(page) if (page := self._stored_pages[key]) else {} for key in keys}
-
-    def _log(self, user: str, friend: str) -> Log:
-        head = self._heads[user]
-        return self._pages[head.key(user, friend)] if isinstance(head, _Pages) else head
 
     def _whole(self, user: str, head: Log | _Pages) -> Log:
         if not isinstance(head, _Pages):
@@ -125,21 +163,19 @@ class FriendGraph:
         pages = self._read_pages(page_key(user, number) for number in range(head.pages))
         return {friend: changes for page in pages.values() for friend, changes in page.items()}
 
-    def _save(self) -> None:
-        self._save_pages(self._pages)
-        heads, lists = {}, {}
-        for user, head in self._heads.items():
-            friends, pages = self._counts[user], head.pages if isinstance(head, _Pages) else 1
+    def _save(self, heads: dict[str, Log | _Pages]) -> None:
+        stored, lists = {}, {}
+        for user, head in heads.items():
+            friends, pages = (head.friends, head.pages) if isinstance(head, _Pages) else (len(head), 1)
             if friends > 2 * PAGE_FRIENDS * pages:
                 head = self._split(user, self._whole(user, head))
-            if isinstance(head, _Pages):
-                head.friends, lists[user] = friends, paged_list(head.pages) if friends else b""
+            if not friends:
+                stored[user] = lists[user] = b""
             else:
-                lists[user] = _friend_list(head)
-            heads[user] = _encode(head) if friends else b""
+                stored[user] = _encode(head)
+                lists[user] = paged_list(head.pages) if isinstance(head, _Pages) else _friend_list(head)
         self.lists.heads.put_all(lists)
-        self._stored_heads.put_all(heads)
-        self._heads, self._pages, self._counts = {}, {}, {}
+        self._stored_heads.put_all(stored)
 
     def _split(self, user: str, log: Log) -> _Pages:
         head = _Pages(pages=len(log) // PAGE_FRIENDS, friends=len(log))
@@ -156,6 +192,6 @@ class FriendGraph:
 
 
 def _friend_list(log: Log) -> bytes:
-    if all(map(is_always, log.values())):
+    if are_always(log.values()):
         return lasting_list(sorted(log))
-    return friend_list({friend: spans_of(log[friend]) for friend in sorted(log)})
+    return friend_list({friend: spans_of(unpack_changes(log[friend])) for friend in sorted(log)})

@@ -1,8 +1,10 @@
 """Which of a pair's changes wins, and so through which spans of time they are friends."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from math import inf
 from operator import attrgetter
+from struct import Struct
 
 import msgspec
 
@@ -18,6 +20,33 @@ class Change(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 _precedence = attrgetter("time", "sent", "offset")
+_STORED = Struct("<ddq??")
+"""The flags are for ended and dated. A pair's changes lie end to end, less their trailing zeros."""
+
+
+def pack_change(time: float, sent: float, offset: int, active: bool, dated: bool) -> bytes:
+    return _STORED.pack(time, sent, offset, not active, dated).rstrip(b"\0")
+
+
+def pack_changes(changes: list[Change]) -> bytes:
+    """
+    >>> changes = [Change(0.0, 0.0, 0, True, False), Change(5.0, 9.0, 3, False, True)]
+    >>> [unpack_changes(pack_changes(some)) == some for some in (changes, changes[:1])]
+    [True, True]
+    """
+    return b"".join(pack_change(*msgspec.structs.astuple(one)).ljust(_STORED.size, b"\0") for one in changes).rstrip(
+        b"\0"
+    )
+
+
+def unpack_changes(packed: bytes) -> list[Change]:
+    rows = _STORED.iter_unpack(packed.ljust(_STORED.size, b"\0"))
+    return [Change(time, sent, offset, not ended, dated) for time, sent, offset, ended, dated in rows]
+
+
+def are_always(packed: Iterable[bytes]) -> bool:
+    """Whether each is one undated beginning, as nearly all are. Only those end before the flags."""
+    return max(map(len, packed), default=0) <= _STORED.size - 2
 
 
 def with_change(changes: list[Change], new: Change) -> list[Change]:
@@ -27,11 +56,6 @@ def with_change(changes: list[Change], new: Change) -> list[Change]:
     dated = sorted((change for change in (*changes, new) if change.dated), key=_precedence)
     dated = [change for change in dated if not base or _precedence(change) > _precedence(base[0])]
     return base + dated[-CHANGES_KEPT:]
-
-
-def is_always(changes: list[Change]) -> bool:
-    """As nearly all are."""
-    return len(changes) == 1 and changes[0].active and not changes[0].dated
 
 
 def spans_of(changes: list[Change]) -> list[tuple[float, float]]:

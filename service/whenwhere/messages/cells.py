@@ -137,9 +137,11 @@ class TopicReader:
 
         return mapped if self._check_ins.layout.paths else lambda raw: parse_check_in(raw, latest_s, times)
 
-    def friendship(self, raw: Raw) -> Friendship:
-        if not self._friendships.layout.paths:
-            return parse_friendship(raw, self._times)
+    def friendships(self) -> Callable[[Raw], Friendship]:
+        times = self._times
+        return self._mapped_friendship if self._friendships.layout.paths else lambda raw: parse_friendship(raw, times)
+
+    def _mapped_friendship(self, raw: Raw) -> Friendship:
         if not (found := _mapped(fields := fields_of(raw), self._friendships)):
             return parse_friendship(fields, self._times)
         used = self._friendships.layout.paths

@@ -194,7 +194,14 @@ def parse_friendship(raw: Raw, times: TimeReader = PLAIN_TIMES) -> Friendship:
     # An ending that is dated too early would lose to the friendship's beginning.
     if time is not None and time < EARLIEST_S and not message.active:
         raise InvalidMessage("time", _TOO_EARLY, "time")
-    return Friendship(_id(message.user_id), _id(message.friend_id), message.active, time)
+    user, friend = message.user_id, message.friend_id
+    fields = (
+        user if type(user) is str else _id(user),
+        friend if type(friend) is str else _id(friend),
+        message.active,
+        time,
+    )
+    return tuple.__new__(Friendship, fields)  # several times faster than calling the class
 
 
 def _friendship_among_others(fields: dict[str, Any]) -> FriendshipMessage:

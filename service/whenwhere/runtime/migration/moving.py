@@ -13,7 +13,8 @@ from whenwhere.detector.finder import MEETINGS_TABLE, STAYS_TABLE
 from whenwhere.detector.meeting import OpenMeeting
 from whenwhere.detector.stays import STAY
 from whenwhere.intake.endings import Ending, Endings
-from whenwhere.intake.friend_graph import FriendGraph
+from whenwhere.intake.friend_graph import LOGS_TABLE, FriendGraph
+from whenwhere.intake.friendship_changes import Change, pack_changes
 from whenwhere.messages.batches import shard_of
 from whenwhere.messages.friend_lists import FriendLists, friends_at
 from whenwhere.places.hotspots import HOTSPOT
@@ -51,7 +52,10 @@ async def rename_keys(work: Work) -> None:
 async def convert_friendships(work: Work) -> None:
     store, reached = work.store, Progress.load(work.store).state.reached
     endings, graph = Endings(), FriendGraph(store.read)
-    for users in work.fields("friendships"):
+    for users in work.fields(LOGS_TABLE):
+        work.write(
+            {LOGS_TABLE: dict(zip(users, map(_with_packed_changes, store.read(LOGS_TABLE, users)), strict=True))}
+        )
         logs = graph.logs(users)
         graph.rewrite(users)
         pairs = ((user, friend, own) for user, log in logs.items() for friend, own in log.items() if user < friend)
@@ -88,6 +92,14 @@ async def regroup_by_shard(work: Work) -> None:
     for shard, own in writes.items():
         work.write(own, work.at_end, shard)
     work.drop_old("stays:", "meetings:", "hotspots:", "stale:", "visitors:")
+
+
+def _with_packed_changes(stored: Any) -> Any:
+    """A step that was cut short has already converted some logs, and split some of those into pages."""
+    log = msgspec.msgpack.decode(stored, type=dict[str, list[Change] | bytes] | list[int])
+    if isinstance(log, list):
+        return stored
+    return _encode({friend: own if isinstance(own, bytes) else pack_changes(own) for friend, own in log.items()})
 
 
 def _with_fame(hotspots: bytes) -> bytes:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -122,8 +123,7 @@ class IntakeStage(Stage):
             # That was fetched before the wait for room, and the client asks for more only now.
             if is_light and self._last_size and self._polled:
                 await self._poll_more(inputs, _ROOM_WAIT_S)
-            while self._wants_more_friendships(inputs) and await self._poll_more(inputs, _POLL_S):
-                pass
+            await self._gather_friendships(inputs)
         # An erasure finds a person's places in their history, which must first have all that is on its way there.
         if _of(self._polled, self.context.topics.erasures) and not await self._has_room(1):
             return self._wait_for_room(inputs)
@@ -133,7 +133,12 @@ class IntakeStage(Stage):
         if not records and (quiet_s := now - self._last_old_at) >= self._arrivals.patience_s:
             self._intake.note_quiet(now, quiet_s)
         if records or moved or self._merge.is_waiting() or self._intake.has_news(now):
-            checkpoint = await self.run_batch(self._take_in, inputs, records)
+            read_on = (
+                None
+                if inputs.drained(self.context.topics.friendships)
+                else partial(self._gather_friendships, inputs, 0)
+            )
+            checkpoint = await self.run_batch(self._take_in, inputs, records, meanwhile=read_on)
             self._stored_offsets = self._progress.offsets
             self._last_size = checkpoint.counts["check_ins"] if checkpoint else 0
             self._busy = bool(self._last_size) and self._merge.is_waiting()
@@ -168,9 +173,14 @@ class IntakeStage(Stage):
             self._polled.setdefault(tp, []).extend(more)
         return bool(found)
 
-    def _wants_more_friendships(self, inputs: Inputs) -> bool:
-        is_importing = not inputs.drained(self.context.topics.friendships)
-        return is_importing and 0 < sum(map(len, self._polled.values())) < _IMPORTED_AT_ONCE
+    async def _gather_friendships(self, inputs: Inputs, least: int = 1) -> None:
+        """Fills the batch, if an import is under way and `least` records are in hand."""
+        while (
+            not inputs.drained(self.context.topics.friendships)
+            and least <= sum(map(len, self._polled.values())) < _IMPORTED_AT_ONCE
+            and await self._poll_more(inputs, _POLL_S)
+        ):
+            pass
 
     def _input_partitions(self) -> list[TopicPartition]:
         return partitions_of(self.context.partitions, *self.context.topics.inputs)
@@ -328,7 +338,7 @@ class IntakeStage(Stage):
 
     def _befriend(self, screen: Screen, records: list[ConsumerRecord]) -> int:
         records, friendships = screen.passed(
-            records, self._reader.friendship, lambda row: ((row.user_id, row.friend_id), row.time)
+            records, self._reader.friendships(), lambda row: ((row.user_id, row.friend_id), row.time)
         )
         changes = [
             SentFriendship(row, record.timestamp / 1000, record.offset)

@@ -14,8 +14,8 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from math import inf
 from typing import Any, ClassVar
@@ -156,16 +156,25 @@ class Stage(ABC):
         self._trouble = None
         return pause_s
 
-    async def run_batch(self, work: Callable[..., Checkpoint | None], *arguments: Any) -> Checkpoint | None:
-        """Steps 2 to 4. `work` runs in a thread, and returns None if there was nothing to do."""
+    async def run_batch(
+        self,
+        work: Callable[..., Checkpoint | None],
+        *arguments: Any,
+        meanwhile: Callable[[], Coroutine[Any, Any, None]] | None = None,
+    ) -> Checkpoint | None:
+        """Steps 2 to 4. `work` runs in a thread, and returns None if there was nothing to do.
+
+        `meanwhile` runs beside steps 3 and 4, which mostly wait for the servers.
+        """
         if checkpoint := await asyncio.to_thread(self._work, work, arguments):
-            await self.confirm_lease()
-            await self.send(checkpoint)
-            await asyncio.to_thread(self.commit, checkpoint)
-            self.context.wake()
-            metrics.record(checkpoint.counts)
-            if any(own.moved_to for own in checkpoint.changes.values()):
-                self.failing_since = inf
+            async with _beside(meanwhile):
+                await self.confirm_lease()
+                await self.send(checkpoint)
+                await asyncio.to_thread(self.commit, checkpoint)
+                self.context.wake()
+                metrics.record(checkpoint.counts)
+                if any(own.moved_to for own in checkpoint.changes.values()):
+                    self.failing_since = inf
         return checkpoint
 
     async def send(self, checkpoint: Checkpoint) -> None:
@@ -218,3 +227,16 @@ class Stage(ABC):
         self.failing_since = min(self.failing_since, time.monotonic()) if cause == "kafka" else inf
         metrics.RECOVERIES.labels(cause).inc()
         await self.release()
+
+
+@asynccontextmanager
+async def _beside(other: Callable[[], Coroutine[Any, Any, None]] | None) -> AsyncIterator[None]:
+    """Unlike in a task group, its failure does not cut the block short, which would leave a commit running."""
+    task = other and asyncio.create_task(other())
+    try:
+        yield
+        if task:
+            await task
+    finally:
+        if task and not task.cancel() and not task.cancelled():
+            task.exception()  # or asyncio would log it beside the block's own
