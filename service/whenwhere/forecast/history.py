@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from whenwhere.common.arrays import Ints, Records
+from whenwhere.common.arrays import Flags, Ints, Records
 from whenwhere.common.compiling import helper, kernel
 from whenwhere.common.ragged import Ragged, part
 from whenwhere.messages.sightings import CHECKED_IN, RUN_GAP_S
@@ -77,9 +77,40 @@ def tidy(log: bytes | bytearray, visits_kept: int) -> Records:
     """The latest check-ins and meetings of a log, oldest first, each check-in once."""
     records = np.frombuffer(bytearray(log), RECORD)
     if (start := _keep_latest(records, visits_kept)) < 0:
-        records = records[np.lexsort(_ranks(records).T[::-1])]
-        start = _keep_latest(records, visits_kept)
+        start = _keep_latest(records := _sorted(records), visits_kept)
     return records[start:]
+
+
+def tidy_visits(logs: Ragged, visits_kept: int) -> Ragged:
+    """The check-ins that `tidy` would give of each log. It uses them up."""
+    for number in np.flatnonzero(_are_unsorted(logs)).tolist():
+        part(logs, number)[:] = _sorted(part(logs, number))
+    count = _keep_latest_visits(logs, visits_kept, bounds := np.zeros_like(logs.bounds))
+    return Ragged(logs.items[:count], bounds)
+
+
+def _sorted(records: Records) -> Records:
+    return records[np.lexsort(_ranks(records).T[::-1])]
+
+
+@kernel
+def _are_unsorted(logs: Ragged) -> Flags:
+    found = np.empty(len(logs.bounds) - 1, np.bool_)
+    for number in range(len(found)):
+        found[number] = not _in_order(part(logs, number))
+    return found
+
+
+@kernel
+def _keep_latest_visits(logs: Ragged, visits_kept: int, bounds: Ints) -> int:
+    count = 0
+    for number in range(len(bounds) - 1):
+        log = part(logs, number)
+        for record in log[_keep_latest(log, visits_kept) :]:
+            logs.items[count] = record
+            count += not logs.items[count]["flags"] & MEETING
+        bounds[number + 1] = count
+    return count
 
 
 @kernel(nogil=True)

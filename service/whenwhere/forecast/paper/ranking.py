@@ -5,16 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from whenwhere.common.arrays import Floats, Ints, Records
+from whenwhere.common.arrays import Flags, Floats, Ints, Records
+from whenwhere.common.compiling import kernel
 from whenwhere.common.ragged import Ragged
 from whenwhere.forecast.cases import Cases, friends_of
-from whenwhere.forecast.history import MEETING, MEETINGS_KEPT, RECORD, tidy
+from whenwhere.forecast.history import MEETING, MEETINGS_KEPT, tidy_visits
 from whenwhere.forecast.model import REASONS, Situation
-from whenwhere.forecast.predictability.labels import label
 from whenwhere.forecast.where.best import best_of
 from whenwhere.forecast.where.discretion import usable
+from whenwhere.forecast.where.place_table import SLOT, row_of, table_size
 from whenwhere.places.local_time import hour_of_week, zone_of
 from whenwhere.settings import ModelSettings
+
+_TALLY = np.dtype([("place", "i8"), ("social", "f8"), ("shown", "f8"), ("is_shown", "?")], align=True)
+"""`shown` is the part of `social` that the privacy rule allows."""
 
 
 class PaperCandidates(NamedTuple):
@@ -41,40 +45,49 @@ class PaperCandidates(NamedTuple):
 
 def candidates(situation: Situation, time: float, settings: ModelSettings) -> tuple[PaperCandidates, PaperCandidates]:
     """For a meeting forecast at `time`: those that may be shown, and all. The paper itself has no privacy rule."""
-    own, (theirs, ends) = situation.history, _friends_check_ins(situation, settings.history_visits)
+    own, (theirs, bounds) = situation.history, _friends_check_ins(situation, settings.history_visits)
     # Ages count from the newest check-in, so that the weights of long-silent friends do not all underflow.
-    recency = np.exp2((theirs["time"] - np.float64(theirs["time"].max(initial=0))) / settings.paper_half_life_s)
-    recency /= recency.sum()
-    places, index = _numbered(np.concatenate([own["place"], theirs["place"]]))
-    own_index, their_index = index[: len(own)], index[len(own) :]
-
-    is_meeting, hours = own["flags"] & MEETING != 0, np.zeros(len(places))
-    met_at = np.unique(own_index[is_meeting])
-    hours[met_at] = [hour_of_week(time, zone_of(place)) for place in places[met_at].tolist()]
-    same_hour = is_meeting & (own["hour"] == hours[own_index])
-    temporal = np.bincount(own_index, same_hour, len(places)) / max(same_hour.sum(), 1)
-    allowed = usable(own, theirs, ends, situation.hotspots)
-    social, shown = (np.bincount(their_index, one, len(places)).astype(float) for one in (recency, recency * allowed))
-    is_shown = np.zeros(len(places), bool)
-    is_shown[own_index] = is_shown[their_index[allowed]] = True
-    return PaperCandidates(places[is_shown], temporal[is_shown], shown[is_shown]), PaperCandidates(
-        places, temporal, social
+    times = theirs["time"].astype(float)
+    recency = np.exp2((times - times.max(initial=0)) / settings.paper_half_life_s)
+    found = _tally(own, theirs, recency / recency.sum(), usable(own, theirs, bounds[1:], situation.hotspots))
+    found = found.take(found["place"].argsort())
+    places, met, temporal = found["place"].copy(), own[own["flags"] & MEETING != 0], np.zeros(len(found))
+    zones = list(map(zone_of, met["place"].tolist()))
+    hours = {zone: hour_of_week(time, zone) for zone in set(zones)}
+    if len(same_hour := met["place"][met["hour"] == list(map(hours.__getitem__, zones))]):
+        temporal = np.bincount(places.searchsorted(same_hour), minlength=len(places)) / len(same_hour)
+    is_shown = found["is_shown"]
+    return (
+        PaperCandidates(places[is_shown], temporal[is_shown], found["shown"][is_shown]),
+        PaperCandidates(places, temporal, found["social"].copy()),
     )
 
 
-def _numbered(keys: Ints) -> tuple[Ints, Ints]:
-    """As `np.unique` with its inverse, but only the distinct keys are sorted."""
-    labels, numbers = label(keys), np.empty(len(keys), np.int64)
-    firsts = np.flatnonzero(labels == np.arange(len(keys)))
-    firsts = firsts[keys[firsts].argsort()]
-    numbers[firsts] = np.arange(len(firsts))
-    return keys[firsts], numbers[labels]
+@kernel
+def _tally(own: Records, theirs: Records, weights: Floats, allowed: Flags) -> Records:
+    """A `_TALLY` for each place."""
+    slots = np.zeros(table_size(len(own) + len(theirs)), SLOT)
+    rows, count = np.empty(len(own) + len(theirs), _TALLY), 0
+    for i in range(len(rows)):
+        friends = i - len(own)
+        slot = slots[row_of(own[i]["place"] if friends < 0 else theirs[friends]["place"], slots)]
+        if not slot["row"]:
+            new, count = rows[count], count + 1
+            slot["row"], new["place"], new["social"], new["shown"], new["is_shown"] = (
+                count,
+                slot["place"],
+                0,
+                0,
+                friends < 0,
+            )
+        if friends >= 0:
+            row = rows[slot["row"] - 1]
+            row["social"] += weights[friends]
+            row["shown"] += weights[friends] * allowed[friends]
+            row["is_shown"] |= allowed[friends]
+    return rows[:count]
 
 
-def _friends_check_ins(situation: Situation, visits_kept: int) -> tuple[Records, Ints]:
-    """One friend after another, and where each one's end."""
+def _friends_check_ins(situation: Situation, visits_kept: int) -> Ragged:
     records, ties = friends_of(Cases.of([situation]), 0, len(situation.friends.ids), visits_kept + MEETINGS_KEPT)
-    logs = [tidy(records[start:end].tobytes(), visits_kept) for start, end in ties[["start", "end"]].tolist()]
-    records, bounds = Ragged.of(logs, RECORD)
-    visits = np.flatnonzero(records["flags"] & MEETING == 0)
-    return records.take(visits), visits.searchsorted(bounds[1:])
+    return tidy_visits(Ragged(records, np.append(0, ties["end"])), visits_kept)

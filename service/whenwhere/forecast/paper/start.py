@@ -5,12 +5,12 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from statsmodels.tsa.arima.model import ARIMA
 from statsmodels.tsa.stattools import acf, kpss, pacf
 
 from whenwhere.common.arrays import Floats
 from whenwhere.forecast.model import MIN_GAP_H
 from whenwhere.forecast.paper.arma import Arma
+from whenwhere.forecast.paper.likelihood import QuickArma
 
 MAX_ORDER = 3
 SAME_H = 1e-9
@@ -81,9 +81,8 @@ def _best_fit(series: Floats) -> tuple[Floats, Floats, float, Floats]:
 
 def _fit(series: Floats, p: int, q: int) -> Any:
     """None if this order cannot be fitted, which need not be true of the others."""
-    model = ARIMA(series, order=(p, 0, q), trend="n", enforce_invertibility=True, concentrate_scale=True)
     try:
-        fit = model.fit(cov_type="none")
+        fit = QuickArma(series, p, q).fitted()
     except np.linalg.LinAlgError:
         return None
     return fit if np.isfinite([fit.aic, *fit.params, *fit.resid]).all() else None

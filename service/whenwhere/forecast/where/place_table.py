@@ -1,8 +1,12 @@
 """A table by place for compiled code, by open addressing: a typed dictionary costs several times as much."""
 
+import numpy as np
+
 from whenwhere.common.arrays import Records
 from whenwhere.common.compiling import helper
 
+SLOT = np.dtype([("place", np.int64), ("row", np.int32)])
+"""For a table that points into another, from 1."""
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15 - (1 << 64)
 
 

@@ -11,7 +11,7 @@ from whenwhere.common.compiling import FAST, INLINED
 from whenwhere.forecast.company.ties import MEETINGS_REMEMBERED, strength
 from whenwhere.forecast.evidence import DAY_S, HOUR_S, WEEK_S, age_of, fade
 from whenwhere.forecast.history import MEETING, PUBLIC
-from whenwhere.forecast.where.place_table import row_of, table_size
+from whenwhere.forecast.where.place_table import SLOT, row_of, table_size
 from whenwhere.places.hotspots import HALF_LIFE_S
 
 _OWN = ["weeks", "meetings", "streak", "crowds", "visits", "recent", "soon", "weekly", "together", "today", "own_next"]
@@ -22,7 +22,6 @@ TALLY = np.dtype(
 )
 """Faded counts for one place. The `last_` fields let each person's week count once."""
 
-_SLOT = np.dtype([("place", np.int64), ("row", np.int32)])
 _BLANK = np.zeros(1, TALLY)
 _OWN_HALF_LIFE_S = 120 * DAY_S
 _FRIEND_HALF_LIFE_S = 70 * DAY_S
@@ -52,7 +51,7 @@ def tally(
     """
     most = len(history) + len(friends) + len(hotspots) + 2
     # Row 0 counts the rows in its `place`.
-    slots, rows = np.zeros(table_size(most), _SLOT), np.empty(most, TALLY)
+    slots, rows = np.zeros(table_size(most), SLOT), np.empty(most, TALLY)
     rows[0] = _BLANK[0]
     _tally_of(here, slots, rows)
     closeness = _closeness(ties)

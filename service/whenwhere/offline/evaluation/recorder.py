@@ -127,9 +127,8 @@ class Recorder:
         ways: dict[str | float, tuple[PaperCandidates, float]] = {"paper": (discreet, xi), OPEN_PAPER: (found, xi)}
         ways.update((other, (found, other)) for other in XIS)
         rankings = {name: among.places[among.ranked(weight, depth)] for name, (among, weight) in ways.items()}
-        rankings["paper"] = np.setdiff1d(
-            rankings["paper"], situation.hidden(rankings["paper"].tolist()), assume_unique=True
-        )
+        if hidden := situation.hidden(rankings["paper"].tolist()):
+            rankings["paper"] = np.setdiff1d(rankings["paper"], hidden, assume_unique=True)
         rules = frequent_places(situation.history, self._people[situation.user_id].meeting_places)
         rankings.update((name, places) for name, places in rules.items())
         top, listed = self._settings.top_places, ("paper", *rules)
@@ -146,8 +145,8 @@ def _settle(person: _Followed, situation: Situation, following: Scored) -> None:
     if person.trial and situation.gap_h is not None:
         person.trial.next, person.trial.gap_h = following, situation.gap_h
         for name, places in person.rankings.items():
-            found = np.flatnonzero(places == situation.meeting_place)
-            person.trial.ranks[name] = float(found[0] + 1) if len(found) else inf
+            listed, place = places.tolist(), situation.meeting_place
+            person.trial.ranks[name] = listed.index(place) + 1.0 if place in listed else inf
 
 
 def _accompany(person: _Followed, friend: str) -> None:
