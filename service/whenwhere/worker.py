@@ -1,9 +1,7 @@
 """One worker process, from its start to its end."""
 
 import asyncio
-import ctypes
 import gc
-import platform
 import signal
 import sys
 import traceback
@@ -28,7 +26,6 @@ from whenwhere.runtime.streaming.topics import Topics, end_offsets, ensure_topic
 from whenwhere.settings import WorkerSettings
 from whenwhere.web.server import serving
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _log = structlog.get_logger()
 
 
@@ -74,7 +71,6 @@ class Supervisor:
 
 async def run_worker(settings: WorkerSettings) -> None:
     """Returns on SIGTERM or SIGINT; raises what the worker cannot recover from."""
-    _tune_allocator()
     supervisor = Supervisor()
     async with open_admin(settings) as admin:
         with open_store(settings) as store:
@@ -114,16 +110,6 @@ async def _work(settings: WorkerSettings, store: Store, admin: AIOKafkaAdminClie
 def _warm_up(settings: WorkerSettings) -> None:
     compile_ahead(settings, _log.info)
     warm_up(settings)
-
-
-def _tune_allocator() -> None:
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        # Each thread's own heap would stay as large as its largest batch; one for all saves a third of memory.
-        mallopt(_M_ARENA_MAX, 1)
-        # Keep a batch's buffers for the next batch, rather than hand them back and fault them in again.
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 def _tune_interpreter() -> None:

@@ -1,12 +1,12 @@
 """The `whenwhere` command. Each subcommand is a module here, which imports its work only when it runs."""
 
-import gc
 import os
 from importlib import import_module
 from typing import Any
 
 import click
 
+from whenwhere.common.tuning import tune_process
 from whenwhere.errors import UserError
 
 _COMMANDS = [
@@ -38,8 +38,7 @@ def main() -> None:
 
     Start with `whenwhere demo`. Each setting is a flag and a WHENWHERE_* variable.
     """
-    # Batches make many tuples and almost no cycles, so frequent collections would find nothing.
-    gc.set_threshold(200_000, 50, 100)
+    tune_process()
 
 
 # Before numpy is imported. The matrices are small, and after each product more threads would spin on every other core.

@@ -1,1 +1,1 @@
-"""What any layer may use: compiling, arrays, packed ids and cached tables."""
+"""What any layer may use: compiling, arrays, packed ids, cached tables and tuning."""
