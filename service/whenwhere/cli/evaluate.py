@@ -26,13 +26,17 @@ def command(
     Replays CHECKINS through the service's logic, scores both models and some simple rules on the same
     forecasts, and repeats the experiments of the paper.
     """
-    from whenwhere.offline.evaluation.evaluate import all_metrics, record
-    from whenwhere.offline.reports.evaluation import evaluation_report, figures
+    from whenwhere.offline.evaluation.aside import windows_begun
 
     loaded = load(checkins, friends, dialect, settings.future_s)
-    compile_models(settings)
-    recording = record(settings, loaded.check_ins, loaded.friendships)
+    compile_models(settings.model_copy(update={"model": "adaptive"}))
     since_s = since.timestamp() if since else None
-    metrics = all_metrics(recording, loaded.friendships, since_s, two_processes=True)
+    with windows_begun(settings, loaded.check_ins, loaded.friendships, since_s) as begun:
+        # These take seconds to import, in which the other process gets going.
+        from whenwhere.offline.evaluation.evaluate import all_metrics, record
+        from whenwhere.offline.reports.evaluation import evaluation_report, figures
+
+        recording = record(settings, loaded.check_ins, loaded.friendships)
+        metrics = all_metrics(recording, loaded.friendships, since_s, begun)
     made_from = origin({"Check-ins": checkins, "Friendships": friends}, settings, since=since and since.isoformat())
     deliver(out, evaluation_report(recording, metrics), made_from, metrics, figures(metrics))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 from operator import attrgetter
+from statistics import median_high
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +67,14 @@ class Diary:
 
     def met(self, user: str, window: Window) -> set[str]:
         return {other for one in self.of[user] if window.start <= one.at < window.end for other in one.members} - {user}
+
+    def halfway(self) -> float:
+        """The median time of the memberships that have a next. One that is found after a later one does not count."""
+        times = []
+        for own in self.of.values():
+            ats = np.array([one.at for one in own])
+            times += ats[ats >= np.maximum.accumulate(ats)][:-1].tolist()
+        return median_high(times or [np.inf])
 
     def about_meetings(self, since: float, most: int, names_friend: bool) -> list[Question]:
         """Asked `AHEAD_S` before each of an even sample, about the hour around it."""

@@ -33,6 +33,9 @@ if TYPE_CHECKING:
     from whenwhere.predictor.answering import Answerer
 
 
+_DETECTED_AT_ONCE = 16_000
+
+
 class Output(NamedTuple):
     meetings: list[Meeting]
     lines: list[bytes]
@@ -102,6 +105,12 @@ class Replay:
             self.learn()
             epoch.turn(check_ins[start := end].time)
         return self._feed(check_ins[start:], now, output)
+
+    def meetings_of(self, check_ins: Sequence[CheckIn]) -> Iterator[Meeting]:
+        """As `feed` would give them, without the predictor. Nothing more can then be fed."""
+        for start in range(0, len(check_ins), _DETECTED_AT_ONCE):
+            for batch in self._intake.next_batch(check_ins[start : start + _DETECTED_AT_ONCE]).values():
+                yield from self._detector.apply(batch).meetings
 
     def learn(self) -> None:
         """From all that is not yet learned. An epoch must turn before anything more is fed."""

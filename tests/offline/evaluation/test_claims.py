@@ -1,12 +1,9 @@
-from multiprocessing import active_children
-
 import numpy as np
 import pytest
-from msgspec.json import encode
 from scipy.signal import lfilter
 
 from whenwhere.offline.evaluation.claims import claims
-from whenwhere.offline.evaluation.paper_time import time_experiments, time_experiments_begun
+from whenwhere.offline.evaluation.paper_time import time_experiments
 
 
 def simulated(seed, early_phi, late_phi):
@@ -20,14 +17,6 @@ def simulated(seed, early_phi, late_phi):
 def test_the_filter_is_found_to_help_only_where_there_is_something_to_learn(late_phi, holds):
     helps = claims(time_experiments([simulated(seed, 0.0, late_phi) for seed in range(8)]), None)[0]
     assert (helps.verdict == "holds") == holds
-
-
-def test_another_process_finds_the_same():
-    series = [simulated(seed, 0.0, 0.5)[:50] for seed in range(10)]
-    with time_experiments_begun(series, aside=True) as fitted:
-        assert active_children()
-        assert encode(time_experiments(series)) == encode(fitted())
-    assert not active_children()
 
 
 def test_without_long_series_nothing_is_claimed():

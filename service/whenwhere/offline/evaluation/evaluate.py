@@ -1,7 +1,7 @@
 """Replays files through the engine, and gathers what `whenwhere evaluate` reports."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from math import inf
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.messages.outputs import HORIZONS_S, Meeting, Prediction, iso
 from whenwhere.offline.evaluation.claims import claims
 from whenwhere.offline.evaluation.paper_places import place_experiments
-from whenwhere.offline.evaluation.paper_time import time_experiments_begun
+from whenwhere.offline.evaluation.paper_time import time_experiments
 from whenwhere.offline.evaluation.recorder import Recorder, Scored
 from whenwhere.offline.evaluation.scores import calibrations, leads, scores, scores_by_history, skills
 from whenwhere.offline.evaluation.windows import revision_scores, window_scores
@@ -61,15 +61,15 @@ def record(settings: EngineSettings, check_ins: Sequence[CheckIn], friendships: 
 
 
 def all_metrics(
-    recording: Recording, friendships: list[Friendship], since_s: float | None = None, two_processes: bool = False
+    recording: Recording,
+    friendships: list[Friendship],
+    since_s: float | None = None,
+    begun: Callable[[], dict[str, Any]] | None = None,
 ) -> dict[str, Any]:
-    metrics, replay = comparison(recording, since_s), Replay(recording.settings)
-    replay.befriend(friendships)
-    since_s, check_ins = datetime.fromisoformat(metrics["since"]).timestamp(), recording.check_ins
-    series = _scored_by_person(recording)
-    with time_experiments_begun([[trial.gap_h for trial in own] for own in series], two_processes) as fitted:
-        windows = window_scores(replay, check_ins, recording.diary, since_s)
-        places, time = place_experiments(series), fitted()
+    """`begun` is from `windows_begun`."""
+    metrics, check_ins, series = comparison(recording, since_s), recording.check_ins, _scored_by_person(recording)
+    places, time = place_experiments(series), time_experiments([[trial.gap_h for trial in own] for own in series])
+    windows = begun() if begun else window_scores(recording.settings, check_ins, friendships, recording.diary, since_s)
     return metrics | {
         "windows": windows,
         "revisions": revision_scores(recording.revisions, recording.diary, len(recording.trials), check_ins[-1].time),
@@ -115,7 +115,7 @@ def comparison(recording: Recording, since_s: float | None = None) -> dict[str, 
             f"nothing to score: there are {len(recording.meetings):,} meetings and nobody met twice; "
             "check that both files use the same user ids, or give a longer period"
         )
-    since_s, end_s = times[len(times) // 2] if since_s is None else since_s, recording.check_ins[-1].time
+    since_s, end_s = recording.diary.halfway() if since_s is None else since_s, recording.check_ins[-1].time
     if since_s > times[-1]:
         raise UserError(f"nothing to score from {iso(since_s)} on; give a --since before {iso(times[-1])}")
     made = [trial for trial in recording.trials if trial.at >= since_s]

@@ -1,11 +1,6 @@
 """The paper's experiments on time: its Kalman filter (AlgKF) against the same fit left frozen (AlgMLE)."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from copy import deepcopy
-from functools import partial
-from multiprocessing import get_context
-from signal import SIG_IGN, SIGINT, signal
 from typing import Any
 
 import numpy as np
@@ -25,8 +20,6 @@ MAX_SERIES = 200
 SETTLED = 30
 """The iteration after which the paper's error drops."""
 EXAMPLES = 3
-_WORTH_A_PROCESS = 10
-"""Fewer series are fitted in the time that it takes to start one."""
 
 
 def squared_errors(gaps_h: list[float], percent: int) -> Floats | None:
@@ -64,22 +57,6 @@ def time_experiments(series: list[list[float]]) -> dict[str, Any] | None:
         "least_over_most_training": mean_over_people(log_ratios[:, 0] - log_ratios[:, -1]).exp(),
         "iterations": _iterations([run[0] for run in runs]),
     }
-
-
-@contextmanager
-def time_experiments_begun(series: list[list[float]], aside: bool) -> Iterator[Callable[[], dict[str, Any] | None]]:
-    """Gives the call that returns their result. With `aside`, another process fits meanwhile.
-
-    That process imports the main module again, which a script without a guard would not survive.
-    """
-    if aside and sum(len(gaps_h) >= MIN_GAPS for gaps_h in series) >= _WORTH_A_PROCESS:
-        with get_context("spawn").Pool(1, signal, (SIGINT, SIG_IGN)) as pool:
-            yield pool.apply_async(time_experiments, [series]).get
-            # Leaving the block would kill it, and Python would warn of the lock that its progress bar left.
-            pool.close()
-            pool.join()
-    else:
-        yield partial(time_experiments, series)
 
 
 def _iterations(runs: list[Floats]) -> dict[str, Any]:

@@ -7,20 +7,28 @@ from typing import Any
 
 from whenwhere.forecast.asking import Window
 from whenwhere.forecast.history import visited_places
-from whenwhere.messages.inputs import CheckIn
+from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.messages.outputs import Prediction
 from whenwhere.offline.evaluation.measures import calibration, mean_over_people
 from whenwhere.offline.questions import Asked, Diary, about_windows, ask
 from whenwhere.offline.replay import Replay
 from whenwhere.places.scheme import Places
 from whenwhere.predictor.occasions import NOTICE_S
+from whenwhere.settings import EngineSettings
 
 PLACE_RULE = "most frequent meeting place"
 _MEETINGS_ASKED, _WINDOWS_ASKED = 3000, 4000
 
 
-def window_scores(replay: Replay, check_ins: Sequence[CheckIn], diary: Diary, since: float) -> dict[str, Any]:
-    """The replay has its friendships and no check-in yet."""
+def window_scores(
+    settings: EngineSettings,
+    check_ins: Sequence[CheckIn],
+    friendships: list[Friendship],
+    diary: Diary,
+    since: float | None,
+) -> dict[str, Any]:
+    replay, since = Replay(settings), diary.halfway() if since is None else since
+    replay.befriend(friendships)
     questions = diary.about_meetings(since, _MEETINGS_ASKED, True) + about_windows(check_ins, since, _WINDOWS_ASKED)
     people, firsts, hits, by_rule = [], [], [], []
     chances: dict[str, list[tuple[float, bool]]] = {"anyone": [], "one_friend": []}
