@@ -6,6 +6,8 @@ Density is kept per group of friends rather than per cell, so strangers neither 
 
 from math import dist, inf
 
+from msgspec.structs import replace
+
 from whenwhere.detector.meeting import Admission, OpenMeeting
 from whenwhere.detector.register import MAX_MEMBERS, MeetingRegister
 from whenwhere.detector.stays import Stay, Stays
@@ -73,4 +75,4 @@ class Clustering:
             if is_near and not stay.member and stay.first <= min(meeting.end, member.seen + self._rules.presence_s):
                 self._meetings.admit(meeting, stay, inf)
             else:
-                self._stays.put(member._replace(left=stay.first))
+                self._stays.put(replace(member, left=stay.first))

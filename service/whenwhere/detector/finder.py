@@ -5,6 +5,7 @@ from math import inf, log2
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from whenwhere.common.table import Reader, Writes
@@ -24,7 +25,7 @@ from whenwhere.settings import MeetingSettings
 STAYS_TABLE, MEETINGS_TABLE = "stays", "meetings"
 UPLOADING_S = 600
 """A meeting that a late upload has made stays open this much longer, for the rest of the upload."""
-_SWEEP_EVERY_S = 1800
+_SWEEP_EVERY_S = 900
 
 
 class Joining(NamedTuple):
@@ -78,7 +79,7 @@ class Finder:
                 and any(stay.met_until for stay in nearby)
             ):
                 notes[number] |= TOO_LATE
-            for meeting, started, newcomers in admissions:
+            for meeting, started, newcomers in map(astuple, admissions):
                 if seen < watermark:
                     meeting.held_until = watermark + UPLOADING_S
                 if newcomers:

@@ -27,7 +27,7 @@ class Index(NamedTuple):
     stays: Any
     held: Flags
     changed: Flags
-    chains: Ints
+    chains: NDArray[np.int32]
     grid: Grid
     districts: NDArray[np.uint16]
     """For each chain, the `district_bits` of its stays. Most friends are then passed over with one read."""
@@ -86,7 +86,7 @@ def release(index: Index, slot: int) -> None:
 @helper
 def first_of(index: Index, person: int) -> int:
     chain = chain_of(index, person)
-    index.chains[chain] = slot = _held_from(index, index.chains[chain])
+    index.chains[chain] = slot = _held_from(index, np.int64(index.chains[chain]))
     return slot if slot == NONE or index.stays[slot]["person"] == person else _next(index, slot, person)
 
 

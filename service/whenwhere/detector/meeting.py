@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from hashlib import blake2b
 from math import inf, log2
-from typing import NamedTuple
 
 import msgspec
 
@@ -86,7 +85,7 @@ class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
         self.end = min(fades, self.second_latest + rules.presence_s)
 
 
-class Admission(NamedTuple):
+class Admission(msgspec.Struct, gc=False):
     meeting: OpenMeeting
     started: bool
     newcomers: list[str]

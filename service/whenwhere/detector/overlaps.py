@@ -19,50 +19,58 @@ class Overlaps:
         found: dict[OpenMeeting, Admission] = {}
         for other in sorted(nearby, key=lambda stay: (not stay.member, stay.first, stay.user)):
             own = self._stays[slot]
-            if admission := self._pair(own, other):
+            is_first = (own.first, own.user) <= (other.first, other.user)
+            if admission := self._pair(own, other) if is_first else self._pair(other, own):
                 meeting = admission.meeting
-                found.setdefault(meeting, Admission(meeting, admission.started, [])).newcomers.extend(
-                    admission.newcomers
-                )
+                if (known := found.setdefault(meeting, admission)) is not admission:
+                    known.newcomers.extend(admission.newcomers)
                 slot = slot if own.phone else meeting.members[own.user].slot
         return iter(found.values())
 
-    def _pair(self, own: Stay, other: Stay) -> Admission | None:
-        pair = sorted((own, other), key=lambda stay: (stay.first, stay.user))
-        since, until = pair[1].first, min(stay.until(self._reach) for stay in pair)
-        if any(stay.met_until and not stay.phone for stay in pair):
+    def _pair(self, first: Stay, second: Stay) -> Admission | None:
+        """In the order in which they came."""
+        if (first.met_until and not first.phone) or (second.met_until and not second.phone):
             return None
-        latest = [self._latest(stay, until) for stay in pair]
-        is_shared = latest[0] is latest[1]
-        ats = [one.members[stay.user].at for stay, one in zip(pair, latest, strict=True) if one and not is_shared]
-        current, time = set(), max(since, *ats, -inf)
-        for stay, meeting in zip(pair, latest, strict=True):
+        meetings, since, until = self._meetings, second.first, min(first.until(self._reach), second.until(self._reach))
+        firsts, seconds = self._latest(first, until), self._latest(second, until)
+        is_shared = firsts is seconds
+        joined = -inf if is_shared else max(_at(first, firsts), _at(second, seconds))
+        current, time = set(), max(since, joined)
+        for stay, meeting in (first, firsts), (second, seconds):
             if meeting and self._is_still_in(stay, meeting, time) and (is_shared or self._goes_on(meeting, stay, time)):
                 current.add(meeting)
             elif meeting:
                 since = max(since, self._until(stay, meeting))
         if not (is_shared and current):
-            since = self._after_ended(pair, since, until)
-            if len(current) > 1 or until - since < (self._reach.stay_s if since > pair[1].first else 0):
+            since = self._after_ended([first, second], since, until)
+            if len(current) > 1 or until - since < (self._reach.stay_s if since > second.first else 0):
                 return None
-        meeting = current.pop() if current else self._meetings.open(OpenMeeting.founded_at(pair[0], since))
-        if any(self._meetings.by_slot.get(stay.slot, meeting) is not meeting for stay in pair):
+        meeting = current.pop() if current else meetings.open(OpenMeeting.founded_at(first, since))
+        members, by_slot = meeting.members, meetings.by_slot
+        if by_slot.get(first.slot, meeting) is not meeting or by_slot.get(second.slot, meeting) is not meeting:
             return None
-        if len(meeting.members) + sum(stay.user not in meeting.members for stay in pair) > MAX_MEMBERS:
+        if len(members) + (first.user not in members) + (second.user not in members) > MAX_MEMBERS:
             return None
-        started, at = not meeting.members, max(since, meeting.start, *ats)
-        newcomers = [stay.user for stay in pair if self._meetings.admit(meeting, stay, at)]
+        admission, at = Admission(meeting, not members, []), max(since, meeting.start, joined)
+        for stay in first, second:
+            if meetings.admit(meeting, stay, at):
+                admission.newcomers.append(stay.user)
+            if until > (member := members[stay.user]).until:
+                member.until = until
         meeting.together = max(meeting.together, until)
-        for stay in pair:
-            meeting.members[stay.user].until = max(meeting.members[stay.user].until, until)
-        return Admission(meeting, started, newcomers)
+        return admission
 
     def _latest(self, stay: Stay, time: float) -> OpenMeeting | None:
         """The last that its person had joined by then."""
         if not stay.phone and stay.member:
             return self._meetings.by_slot[stay.slot]
-        joined = (one for one in self._meetings.of(stay) if one.members[stay.user].at <= time)
-        return max(joined, key=lambda one: (one.members[stay.user].at, one.id), default=None)
+        latest, latest_at = None, -inf
+        for one in self._meetings.of(stay):
+            if latest_at <= (at := one.members[stay.user].at) <= time and (
+                not latest or at > latest_at or one.id > latest.id
+            ):
+                latest, latest_at = one, at
+        return latest
 
     def _is_still_in(self, stay: Stay, meeting: OpenMeeting, time: float) -> bool:
         member = meeting.members[stay.user]
@@ -84,3 +92,7 @@ class Overlaps:
         if all(stay.met_from - RUN_GAP_S <= since <= stay.met_until for stay in pair):
             return inf
         return max(since, *(stay.met_until if stay.met_from < until else since for stay in pair))
+
+
+def _at(stay: Stay, meeting: OpenMeeting | None) -> float:
+    return meeting.members[stay.user].at if meeting else -inf

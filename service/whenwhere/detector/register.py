@@ -1,11 +1,12 @@
 """The meetings that have not been published as ended: who is in each, and when each ends."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from heapq import heappop, heappush, nlargest
+from heapq import heappop, heappush
 from math import inf
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from whenwhere.detector.index import NONE
 from whenwhere.detector.meeting import Membership, OpenMeeting
@@ -55,7 +56,7 @@ class MeetingRegister:
         if stay.phone:
             earlier, member.visit = member.visit, stay.slot
             if earlier != stay.slot:
-                self._stays.put(stay._replace(member=True))
+                self._stays.put(replace(stay, member=True))
                 if earlier != NONE:
                     self._let_go(self._stays[earlier], member.at, member.until)
         elif member.slot == NONE:
@@ -67,7 +68,7 @@ class MeetingRegister:
             if stay.seen > known.seen:
                 meeting.sight(stay.user, stay.seen, known.seen, self._rules)
             latest = stay if stay.seen >= known.seen else known
-            self._anchor(latest._replace(slot=known.slot, first=min(known.first, stay.first)), meeting)
+            self._anchor(replace(latest, slot=known.slot, first=min(known.first, stay.first)), meeting)
             self._stays.release(stay.slot)
         return is_new
 
@@ -139,11 +140,11 @@ class MeetingRegister:
         met_from, met_until = min(stay.met_from or inf, since), max(stay.met_until, until)
         # The anchor is the founder's position, and would be out of reach of their erasure.
         x, y, z = point(stay.lat, stay.lon)
-        self._stays.put(stay._replace(member=is_member, met_from=met_from, met_until=met_until, x=x, y=y, z=z))
+        self._stays.put(replace(stay, member=is_member, met_from=met_from, met_until=met_until, x=x, y=y, z=z))
 
     def _anchor(self, stay: Stay, meeting: OpenMeeting) -> None:
         x, y, z = meeting.anchor
-        self._stays.put(stay._replace(x=x, y=y, z=z, member=True))
+        self._stays.put(replace(stay, x=x, y=y, z=z, member=True))
 
     def _move(self, meeting: OpenMeeting, to: Stay) -> None:
         meeting.lat, meeting.lon, meeting.anchor = to.lat, to.lon, point(to.lat, to.lon)
@@ -167,4 +168,4 @@ class MeetingRegister:
 
 
 def _second_latest(times: Iterable[float]) -> float:
-    return nlargest(2, [*times, -inf, -inf])[1]
+    return sorted([-inf, -inf, *times])[-2]

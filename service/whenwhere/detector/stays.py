@@ -2,10 +2,11 @@
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from math import inf
 from operator import attrgetter
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from struct import Struct
+from typing import Annotated, Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -24,7 +25,7 @@ _Float: TypeAlias = Annotated[float, "<f8"]
 _Flag: TypeAlias = Annotated[bool, "?"]
 
 
-class Stay(NamedTuple):
+class Stay(msgspec.Struct, frozen=True, gc=False):
     """One person's time in one group, or their phone's at one spot: a copy of a row, and whose it is."""
 
     first: _Float
@@ -69,6 +70,9 @@ STAY = np.dtype([*stored_fields(Stay), ("next", "<i4"), ("person", "<i8")])
 """The last two belong to the index."""
 _COPIED = [name for name, _ in stored_fields(Stay)]
 _copied = attrgetter(*_COPIED)
+_ROW = Struct("<" + "".join(STAY[name].char for name in _COPIED).replace("l", "q"))
+"""Those fields again, since numpy takes several times as long over one row."""
+_SIZE = STAY.itemsize
 _RAW = f"V{STAY.itemsize}"
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(tuple[bytes, str, str, Venue | None]).decode
@@ -97,7 +101,7 @@ class StayBlock(msgspec.Struct, array_like=True):
 
     def stays(self) -> list[Stay]:
         rows = zip(np.frombuffer(self.rows, STAY)[_COPIED].tolist(), self.users, self.areas, self.venues, strict=True)
-        return [Stay._make((*row, 0, *others)) for row, *others in rows]
+        return list(starmap(Stay, ((*row, 0, *others) for row, *others in rows)))
 
 
 class Stays:
@@ -105,9 +109,10 @@ class Stays:
 
     def __init__(self, reach: Reach) -> None:
         self.reach = reach
-        self._rows = np.zeros(0, STAY)
-        self._copies = self._rows[_COPIED]
-        self._users, self._areas, self._venues = (np.zeros(0, object) for _ in range(3))
+        self._rows = self._room = np.zeros(0, STAY)
+        self._bytes = self._rows.view(np.uint8).data
+        self._users = np.zeros(0, np.dtypes.StringDType())
+        self._areas, self._venues = np.zeros(0, object), np.zeros(0, object)
         self._held, self._changed, self._stored = (np.zeros(0, bool) for _ in range(3))
         self._free = np.zeros(0, np.int64)
         self._secret = secrets.token_hex(8)
@@ -117,7 +122,9 @@ class Stays:
         return int(self._held.sum())
 
     def __getitem__(self, slot: int) -> Stay:
-        return Stay._make((*self._copies.item(slot), slot, self._users[slot], self._areas[slot], self._venues[slot]))
+        return Stay(
+            *_ROW.unpack_from(self._bytes, slot * _SIZE), slot, self._users[slot], self._areas[slot], self._venues[slot]
+        )  # type: ignore[call-arg]
 
     def take_in(
         self, sightings: Sightings, due: Floats, notes: NDArray[np.uint8]
@@ -142,7 +149,7 @@ class Stays:
         return found
 
     def put(self, stay: Stay) -> None:
-        self._copies[stay.slot] = _copied(stay)
+        _ROW.pack_into(self._bytes, stay.slot * _SIZE, *_copied(stay))
         self._changed[stay.slot] = True
 
     def release(self, slots: int | list[int] | Ints) -> None:
@@ -158,7 +165,7 @@ class Stays:
 
     def of(self, users: set[str]) -> list[int]:
         slots = np.flatnonzero(self._held)
-        return [slot for slot, user in zip(slots.tolist(), self._users[slots], strict=True) if user in users]
+        return [slot for slot, user in zip(slots.tolist(), self._users[slots].tolist(), strict=True) if user in users]
 
     def take_closed(self, watermark: float) -> StayBlock:
         """Release those that no punctual sighting can meet or carry on. Returns the ones that a late one still can."""
@@ -199,7 +206,7 @@ class Stays:
     def _fill(self, slots: Ints, rows: Records, users: Sequence[str], areas: Sequence[str], are_new: bool) -> Ints:
         """Returns each stay's seed. Each area has its own, so that its people are strangers to the others'."""
         self._rows.view(_RAW)[slots] = rows.view(_RAW)
-        self._users[slots], self._areas[slots] = np.fromiter(users, object), np.fromiter(areas, object)
+        self._users[slots], self._areas[slots] = np.array(users, self._users.dtype), np.fromiter(areas, object)
         by_area = {area: hash(self._secret + area) for area in set(areas)}
         seeds = np.fromiter(map(by_area.__getitem__, areas), np.int64, len(areas))
         identify(self._rows, slots, as_text(users), seeds, are_new)
@@ -209,10 +216,10 @@ class Stays:
         if len(self._free) < count:
             # A released slot may still be in a chain, so it is free only once the chains are made anew.
             held = np.flatnonzero(self._held)
-            self._grow(len(held) + len(held) // 4 + count + _SPARE_SLOTS)
+            self._grow(len(held) + len(held) // 8 + count + _SPARE_SLOTS)
             self._free = np.flatnonzero(~self._held)
             size = 2 << len(self._held).bit_length()  # a power of two, so that a mask picks the slot
-            tables = np.full(size, -1), np.full(size, -inf), np.zeros(size, np.uint16)
+            tables = np.full(size, -1, np.int32), np.full(size, -inf), np.zeros(size, np.uint16)
             self._index = Index(self._rows, self._held, self._changed, *tables)
             enter_all(self._index, self.reach, held)
         slots, self._free = self._free[:count], self._free[count:]
@@ -220,7 +227,12 @@ class Stays:
 
     def _grow(self, size: int) -> None:
         if (more := size - len(self._rows)) > 0:
-            for name in "_rows", "_users", "_areas", "_venues", "_held", "_changed", "_stored":
+            if size > len(self._room):
+                # Pages take no memory until they are used, and a copy takes twice as much while it lasts.
+                self._room = np.zeros(4 * size, STAY)
+                self._room.view(_RAW)[: len(self._rows)] = self._rows.view(_RAW)
+            self._rows = self._room[:size]
+            for name in "_users", "_areas", "_venues", "_held", "_changed", "_stored":
                 column = getattr(self, name)
                 setattr(self, name, np.concatenate([column, np.zeros(more, column.dtype)]))
-            self._copies = self._rows[_COPIED]
+            self._bytes = self._rows.view(np.uint8).data
