@@ -75,7 +75,7 @@ class Lease:
             written[shard] = msgspec.msgpack.encode(heads[shard])
             keys = self._store.keys.head(self._stage, shard), *own.keys
             scripts.append(COMMIT.call(keys, (self.held[shard], written[shard], *own.arguments)))
-        if None in (results := self._store.run(scripts, together=len(scripts) > 1)):
+        if None in (results := self._store.run(scripts)):
             raise Fenced
         self.heads = [heads.get(shard, head) for shard, head in enumerate(self.heads)]
         self.held |= written

@@ -85,12 +85,12 @@ class Store:
         self.redis = connect(settings)
         self.keys = Keys(settings.key_prefix)
 
-    def run(self, commands: Sequence[Sequence[Any]], together: bool = False, again: bool = True) -> list[Any]:
-        """In one trip to each node. `together` asks for all or none, which a cluster cannot give."""
+    def run(self, commands: Sequence[Sequence[Any]], again: bool = True) -> list[Any]:
+        """In one trip to each node."""
         try:
             if len(commands) == 1:
                 return [self.redis.execute_command(*commands[0])]
-            pipeline = self.redis.pipeline(transaction=together and not isinstance(self.redis, RedisCluster))
+            pipeline = self.redis.pipeline(transaction=False)
             for command in commands:
                 pipeline.execute_command(*command)
             results: list[Any] = pipeline.execute()
@@ -99,7 +99,7 @@ class Store:
                 self.redis.script_load(script.source)
             if not again:
                 raise
-            return self.run(commands, together, again=False)
+            return self.run(commands, again=False)
         return results
 
     def reached_together(self, shards: Collection[int]) -> list[list[int]]:

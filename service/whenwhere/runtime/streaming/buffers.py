@@ -24,7 +24,7 @@ class Run:
     held_up_since: float = inf
 
     def first_after(self, time: float) -> float:
-        index = bisect(self.rows, time, key=time_of)
+        index = bisect(self.rows, time, key=time_of) if self.rows and self.rows[0].time <= time else 0
         return self.rows[index].time if index < len(self.rows) else inf
 
     def take(self, before: float) -> list[CheckIn]:

@@ -19,7 +19,7 @@ from whenwhere.runtime.streaming.topics import Topics
 from whenwhere.settings import ServerSettings
 
 _FETCH_BYTES = 2 << 20
-# Also the longest that a resumed partition, or a request for end offsets, queues behind an empty fetch.
+# Also the longest that a resumed partition queues behind an empty fetch.
 _FETCH_WAIT_MS = 50
 _LOOK_EVERY_S = 0.2
 _TIMEOUT_S = 15
@@ -46,11 +46,14 @@ class Inputs:
             fetch_max_wait_ms=_FETCH_WAIT_MS,
             max_partition_fetch_bytes=max(_FETCH_BYTES // shares, 1 << 16),
         )
+        # On a connection of its own, or each look would queue behind an empty fetch.
+        self._looker = new_consumer(settings, request_timeout_ms=_TIMEOUT_S * 1000)
 
     async def start(self, offsets: dict[tuple[str, int], int], marks: Marks) -> Self:
         """Resume at the stored offsets, and at the beginning of any partition that has none."""
         consumer = self._consumer
         await consumer.start()
+        await self._looker.start()
         consumer.assign(self.partitions)
         consumer.pause(*self.partitions)
         starts = await consumer.beginning_offsets(self.partitions)
@@ -71,7 +74,7 @@ class Inputs:
         if self._committing:
             self._committing.cancel()
         # In a task of its own, because it can end in the cancellation of one of its fetches.
-        await asyncio.wait([asyncio.create_task(self._consumer.stop())], timeout=1)
+        await asyncio.wait([asyncio.create_task(one.stop()) for one in (self._consumer, self._looker)], timeout=1)
 
     def of(self, topic: str) -> dict[int, Buffer]:
         return {tp.partition: buffer for tp, buffer in self.buffers.items() if tp.topic == topic}
@@ -142,7 +145,7 @@ class Inputs:
 
     async def _look(self) -> None:
         self._looked_at = time.monotonic()
-        for tp, end in (await self._consumer.end_offsets(self.partitions)).items():
+        for tp, end in (await self._looker.end_offsets(self.partitions)).items():
             self.buffers[tp].end = max(self.buffers[tp].end, end)
 
 

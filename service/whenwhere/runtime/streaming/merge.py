@@ -77,13 +77,17 @@ class Merge:
         if any(buffer.read < buffer.read_before for buffer in self.buffers.values()):
             return []
         runs = self._runs()
-        size, most = _size(runs), _end_of_batch(runs)
+        size, most = _size(runs), inf
         if size < 2 * BUFFERED_ROWS:
-            most = min(most, ceiling, max(self._read_until(size, now), nextafter(stream_time, inf)))
+            most = min(ceiling, max(self._read_until(size, now), nextafter(stream_time, inf)))
+        most = min(most, _end_of_batch([run for run in runs if run.rows[0].time < most]))
         patient = [run for run in runs if now - run.held_up_since < self._arrivals.patience_s]
         self._limit = most if size >= 2 * BUFFERED_ROWS else min(most, self._sent_until(patient, stream_time, now))
         due, first = list[CheckIn](), inf
         for run in runs:
+            if run.rows[0].time >= most:  # as nearly all of a backlog's are
+                run.held_up_since = inf
+                continue
             # A device that keeps sending one old time must not hold up live check-ins for good.
             limit = self._limit if now - run.held_up_since < self._arrivals.patience_s else most
             due += run.take(min(limit, cut))

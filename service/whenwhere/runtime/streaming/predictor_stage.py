@@ -30,6 +30,7 @@ from whenwhere.runtime.streaming.sender import Message, java_partition
 from whenwhere.runtime.streaming.stage import SWEEP_S, Checkpoint, Context
 
 _QUIET_S = 0.1
+_SPARED_S_AN_EVENT = 1e-4
 _REFRESHED_A_SHARD = 8
 
 _decode_part = msgspec.msgpack.Decoder(dict[int, list[Event]]).decode
@@ -81,7 +82,7 @@ class PredictorStage(Agent):
             has_more = await self.run_batch(self._refresh, *some) is not None
             has_more = has_more or await asyncio.to_thread(self._repairing.__next__)
             self._refresh_at = now + (_QUIET_S if is_busy else 0 if has_more else SWEEP_S)
-        return max(self._refresh_at - time.monotonic(), 0)
+        return min(max(self._refresh_at - time.monotonic(), 0), SWEEP_S)
 
     async def wait_before(self, label: Label) -> float:
         """For its epoch's weights. Each look takes time from the learner, so a long wait has few."""
@@ -111,6 +112,8 @@ class PredictorStage(Agent):
                 checkpoint[shard].write({table: values})
         self._places.venues.flush()
         self._applied_at = time.monotonic()
+        # After a large batch the next is on its way, and making it needs the interpreter more than a refresh does.
+        self._refresh_at = max(self._refresh_at, self._applied_at + len(events) * _SPARED_S_AN_EVENT)
         self._began_ms = [batch.label.began_ms for batch in batches] if sent else []
         return self._copy(copies, checkpoint)
 
