@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 from statsmodels.tsa.arima.model import ARIMA
@@ -12,6 +12,7 @@ roots = st.lists(st.floats(-4, 4), max_size=3)
 
 
 @given(roots, roots, st.integers(10, len(SERIES)))
+@example([], [0.0, 1.0], 10)
 def test_the_likelihood_is_that_of_statsmodels(ar, ma, length):
     model, unconstrained = QuickArma(SERIES[:length], len(ar) or 1, len(ma)), np.array((ar or [0.0]) + ma)
     assert model.loglike(unconstrained) == pytest.approx(ARIMA.loglike(model, unconstrained, transformed=False))

@@ -64,11 +64,12 @@ def _stationary(phi: Floats, shock: Floats) -> Floats:
         for j in range(size):
             total[i, j] = shock[i] * shock[j]
     for _ in range(60):
-        further = power @ total @ power.T
+        further, added = power @ total @ power.T, 0.0
         for i in range(size):
+            added += further[i, i]
             for j in range(size):
                 total[i, j] += further[i, j]
-        if further[0, 0] + further[size - 1, size - 1] < 1e-17:
+        if added < 1e-17:
             break
         power = power @ power
     return total
