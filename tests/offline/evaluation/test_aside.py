@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import suppress
 from itertools import chain
 from multiprocessing import active_children
@@ -35,3 +37,15 @@ def test_an_error_ends_the_other_process_before_its_replay_does(city):
         [process] = active_children()
         raise KeyError
     assert process.exitcode < 0
+
+
+def test_the_other_process_does_not_outlive_a_kill():
+    script = """
+import os
+from whenwhere.offline.evaluation import aside
+aside.WORTH_A_PROCESS = 0
+with aside.windows_begun(aside.EngineSettings(), [], [], None):
+    os.kill(os.getpid(), 9)
+"""
+    # The output ends only once every process that shares it has.
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60).returncode == -9

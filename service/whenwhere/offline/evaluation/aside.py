@@ -1,10 +1,12 @@
 """The windows are scored in a replay of their own, which a second process can run beside the first."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from multiprocessing import active_children, get_context
+from multiprocessing import active_children, get_context, parent_process
 from signal import SIG_IGN, SIGINT, signal
+from threading import Thread
 from typing import Any
 
 import msgspec
@@ -31,7 +33,7 @@ def windows_begun(
     if len(check_ins) < WORTH_A_PROCESS:
         yield None
         return
-    with ProcessPoolExecutor(1, get_context("spawn"), signal, (SIGINT, SIG_IGN)) as pool:
+    with ProcessPoolExecutor(1, get_context("spawn"), _start) as pool:
         rows = msgspec.msgpack.encode(check_ins)
         scores = pool.submit(_scores, settings, rows, friendships, since_s)
         try:
@@ -42,13 +44,22 @@ def windows_begun(
                 process.kill()
 
 
-def _scores(
-    settings: EngineSettings,
-    rows: bytes,
-    friendships: list[Friendship],
-    since_s: float | None,
-) -> dict[str, Any]:
+def _start() -> None:
     tune_process()
+    signal(SIGINT, SIG_IGN)
+    Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """If that is killed, a pool's process would wait for more work for ever."""
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _scores(
+    settings: EngineSettings, rows: bytes, friendships: list[Friendship], since_s: float | None
+) -> dict[str, Any]:
     check_ins, replay = msgspec.msgpack.decode(rows, type=list[CheckIn]), Replay(settings)
     replay.befriend(friendships)
     diary = Diary(replay.meetings_of(check_ins))
