@@ -216,7 +216,7 @@ class Stays:
         if len(self._free) < count:
             # A released slot may still be in a chain, so it is free only once the chains are made anew.
             held = np.flatnonzero(self._held)
-            self._grow(len(held) + len(held) // 8 + count + _SPARE_SLOTS)
+            self._grow(len(held) + len(held) // 4 + count + _SPARE_SLOTS)
             self._free = np.flatnonzero(~self._held)
             size = 2 << len(self._held).bit_length()  # a power of two, so that a mask picks the slot
             tables = np.full(size, -1, np.int32), np.full(size, -inf), np.zeros(size, np.uint16)
