@@ -1,11 +1,11 @@
 # The full image has a compiler, which Faust needs on Arm, where it has no wheel.
-FROM python:3.13 AS build
+FROM python:3.15 AS build
 WORKDIR /src
 COPY . .
 RUN python -m venv /opt/whenwhere
 RUN /opt/whenwhere/bin/pip install --no-cache-dir --constraint constraints.txt .
 
-FROM python:3.13-slim
+FROM python:3.15-slim
 COPY --from=build /opt/whenwhere /opt/whenwhere
 RUN install --directory --owner 10001 --group 10001 /var/cache/whenwhere
 # The volume keeps it writable under a read-only root.

@@ -1,5 +1,5 @@
 PYTHON ?= python3
-PYTHONS ?= python3.11 python3.13
+PYTHONS ?= $(PYTHON)
 VENV ?= .venv
 # Tests on servers mostly wait, so there are more processes than a small machine has cores.
 TEST_PROCESSES ?= 3
@@ -59,15 +59,15 @@ check-install: ## Run the demo from a wheel and from a git install, on each of P
 
 lock: | $(BIN)/python ## Pin dependencies in constraints.txt; UPGRADE=1 takes the newest
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --all-extras \
+	$(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.15 --all-extras \
 		--no-annotate --custom-compile-command "make lock" --output-file constraints.txt $(if $(UPGRADE),--upgrade)
 
 servers:
 	@.ci/install-tools $(TOOLS) java mvn redis-server
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo "whenwhere needs Python 3.11 or later. Name one: make PYTHON=python3.11 $(MAKECMDGOALS)" >&2; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15))' || \
+		{ echo "whenwhere needs Python 3.15 or later. Name one: make PYTHON=python3.15 $(MAKECMDGOALS)" >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python

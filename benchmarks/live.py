@@ -28,7 +28,7 @@ class Listener(Thread):
             ]
         )
 
-    def __enter__(self) -> "Listener":
+    def __enter__(self) -> Listener:
         self.start()
         return self
 

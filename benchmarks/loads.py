@@ -39,7 +39,7 @@ class Load:
         _write_csv(friends, ["user_id", "friend_id"], (pair[:2] for pair in self.friendships()))
         return [check_ins, "--friends", friends]
 
-    def first(self, count: int) -> "Load":
+    def first(self, count: int) -> Load:
         return replace(self, name=f"{self.name}, first {count:,}", check_ins=lambda: islice(self.check_ins(), count))
 
 

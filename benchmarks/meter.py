@@ -22,8 +22,8 @@ class Cost:
     redis_s: float
     kafka_s: float
 
-    def __sub__(self, earlier: "Cost") -> "Cost":
-        return Cost(*map(sub, astuple(self), astuple(earlier)))
+    def __sub__(self, earlier: Cost) -> Cost:
+        return Cost(*map(sub, astuple(self), astuple(earlier), strict=True))
 
 
 class Meter:

@@ -20,7 +20,7 @@ class Table:
     rows: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def with_ratio(self, column: str, title: str) -> "Table":
+    def with_ratio(self, column: str, title: str) -> Table:
         """Adds a column that divides each row's `column` by the first row's."""
         self.rows = [row | {title: row[column] / self.rows[0][column]} for row in self.rows]
         return self

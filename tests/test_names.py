@@ -11,7 +11,7 @@ def test_no_two_classes_or_type_aliases_share_a_name():
         for node in ast.parse(path.read_text()).body:
             if isinstance(node, ast.ClassDef):
                 names[node.name] += 1
-            elif isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) == "TypeAlias":
-                names[node.target.id] += 1
+            elif isinstance(node, ast.TypeAlias):
+                names[node.name.id] += 1
     assert len(names) > 100
     assert [name for name, count in names.items() if count > 1] == []

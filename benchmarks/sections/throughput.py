@@ -58,7 +58,7 @@ def measure(bench: Bench) -> Iterator[Table]:
             found = {name: [one.check_ins.rate for one in own] for name, own in backlogs.items()} | by_quix
             ours = found[Deployment.name]
             ratios = {
-                f"Over {name}": spread(map(float.__truediv__, ours, found[name]))
+                f"Over {name}": spread(map(float.__truediv__, ours, found[name], strict=True))
                 for name in (COMMIT, _QUIX)
                 if name in found
             }

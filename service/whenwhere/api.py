@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -23,9 +23,11 @@ from whenwhere.offline.files.records import Reporter
 from whenwhere.offline.replay import Replay
 from whenwhere.offline.run import BATCH
 from whenwhere.settings import DateOrder, EngineSettings, InputSettings
+lazy from whenwhere.offline.evaluation.evaluate import all_metrics, forecast_rows, record
+lazy from whenwhere.offline.fitting.fit import fit as fit_weights
 
 _log = logging.getLogger("whenwhere")
-Time: TypeAlias = str | float | datetime
+type Time = str | float | datetime
 
 
 class Result(NamedTuple):
@@ -144,8 +146,6 @@ def evaluate(
     encoding: str = "utf-8",
 ) -> Evaluation:
     """What `whenwhere evaluate` does, without the page."""
-    from whenwhere.offline.evaluation.evaluate import all_metrics, forecast_rows, record
-
     dialect = make_dialect(settings := settings or EngineSettings(), encoding)
     rows, pairs = _read(check_ins, friendships, dialect, settings)
     recording = record(settings, rows, pairs)
@@ -162,10 +162,8 @@ def fit(
     encoding: str = "utf-8",
 ) -> Weights:
     """What `whenwhere fit` does. `save` writes the result, for the setting `weights`."""
-    from whenwhere.offline.fitting.fit import fit
-
     dialect = make_dialect(settings := settings or EngineSettings(), encoding)
-    fitted = fit(
+    fitted = fit_weights(
         *_read(check_ins, friendships, dialect, settings), settings, None if until is None else _seconds(until, dialect)
     )
     for warning in fitted.warnings:

@@ -7,6 +7,8 @@ import click
 
 from whenwhere.cli.options import Command
 from whenwhere.errors import UserError
+lazy from whenwhere.errors import InvalidMessage
+lazy from whenwhere.messages.inputs import parse_erasure
 
 NO_FRIENDS = "Only friends meet, so without --friends there will be no predictions."
 
@@ -31,9 +33,6 @@ def moment(flag: str, text: str) -> Decorator:
 
 
 def _valid_user(_: click.Context, __: click.Parameter, user: str) -> str:
-    from whenwhere.errors import InvalidMessage
-    from whenwhere.messages.inputs import parse_erasure
-
     try:
         return parse_erasure({"user_id": user})
     except InvalidMessage as error:

@@ -1,4 +1,6 @@
 from pathlib import Path
+lazy import asyncio
+lazy import time
 
 import click
 
@@ -8,6 +10,8 @@ from whenwhere.cli.reading import file_options, load
 from whenwhere.demo.settings import DemoSettings
 from whenwhere.errors import UserError
 from whenwhere.messages.dialect import Dialect
+lazy from whenwhere.demo import sources
+lazy from whenwhere.demo.session import Session
 
 
 @click.command("demo")
@@ -21,12 +25,6 @@ def command(checkins: Path | None, friends: Path | None, dialect: Dialect, setti
     A real worker runs on throwaway stand-ins for Kafka and Redis, on loopback. It is fed a simulated city, or
     CHECKINS, faster than real time. Nothing is kept afterwards.
     """
-    import asyncio
-    import time
-
-    from whenwhere.demo import sources
-    from whenwhere.demo.session import Session
-
     if checkins is None:
         if friends:
             raise UserError("--friends goes with a file of check-ins: whenwhere demo CHECKINS --friends FILE")

@@ -9,6 +9,7 @@ from whenwhere.cli.reading import compile_models, file_options, load
 from whenwhere.cli.reporting import deliver, origin
 from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import EngineSettings
+lazy from whenwhere.offline.evaluation.aside import windows_begun
 
 
 @click.command("evaluate")
@@ -26,8 +27,6 @@ def command(
     Replays CHECKINS through the service's logic, scores both models and some simple rules on the same
     forecasts, and repeats the experiments of the paper.
     """
-    from whenwhere.offline.evaluation.aside import windows_begun
-
     loaded = load(checkins, friends, dialect, settings.future_s)
     compile_models(settings.model_copy(update={"model": "adaptive"}))
     since_s = since.timestamp() if since else None

@@ -1,8 +1,12 @@
+lazy import json
+
 import click
 
 from whenwhere.cli.arguments import user_id
 from whenwhere.cli.options import with_settings
 from whenwhere.settings import ErasureSettings
+lazy from whenwhere.runtime.storage.store import open_store
+lazy from whenwhere.web.queries.export import export
 
 
 @click.command("export")
@@ -10,10 +14,5 @@ from whenwhere.settings import ErasureSettings
 @with_settings(ErasureSettings)
 def command(user: str, settings: ErasureSettings) -> None:
     """Print everything stored about a person, as JSON."""
-    import json
-
-    from whenwhere.runtime.storage.store import open_store
-    from whenwhere.web.queries.export import export
-
     with open_store(settings) as store:
         click.echo(json.dumps(export(store, user, settings), indent=2))

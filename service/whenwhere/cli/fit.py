@@ -8,6 +8,7 @@ from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import compile_models, file_options, load
 from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import EngineSettings
+lazy from whenwhere.offline.fitting.fit import fit
 
 
 @click.command("fit")
@@ -28,8 +29,6 @@ def command(
     starts from the shipped weights (or from --weights) and moves as far as the data warrants. The file holds
     no ids or coordinates.
     """
-    from whenwhere.offline.fitting.fit import fit
-
     loaded = load(checkins, friends, dialect, settings.future_s)
     compile_models(settings)
     fitted = fit(loaded.check_ins, loaded.friendships, settings, until.timestamp() if until else None)

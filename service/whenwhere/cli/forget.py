@@ -1,8 +1,11 @@
+lazy import asyncio
+
 import click
 
 from whenwhere.cli.arguments import user_id
 from whenwhere.cli.options import with_settings
 from whenwhere.settings import PublisherSettings
+lazy from whenwhere.runtime.client.erasing import erase
 
 
 @click.command("forget")
@@ -13,9 +16,5 @@ from whenwhere.settings import PublisherSettings
 @with_settings(PublisherSettings)
 def command(user: str, wait: float, settings: PublisherSettings) -> None:
     """Erase a person from all stored state, for good."""
-    import asyncio
-
-    from whenwhere.runtime.client.erasing import erase
-
     done = asyncio.run(erase(settings, user, wait))
     click.echo("Erased." if done else "The erasure is queued; a worker will apply it before any other input.")

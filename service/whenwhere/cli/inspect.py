@@ -1,15 +1,16 @@
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+lazy import json
 
 import click
 
 from whenwhere.cli.arguments import user_id
 from whenwhere.cli.options import with_settings
 from whenwhere.settings import ServerSettings
-
-if TYPE_CHECKING:
-    from whenwhere.web.queries.person import PersonState
+lazy from whenwhere.runtime.client.following import printable
+lazy from whenwhere.runtime.storage.store import open_store
+lazy from whenwhere.web.queries.now import resolve
+lazy from whenwhere.web.queries.person import PersonState, person_state
 
 _LISTED = 5
 
@@ -27,12 +28,6 @@ _LISTED = 5
 @with_settings(ServerSettings)
 def command(user: str, now: str, as_json: bool, settings: ServerSettings) -> None:
     """Show one person's state and prediction as of now."""
-    import json
-
-    from whenwhere.runtime.storage.store import open_store
-    from whenwhere.web.queries.now import resolve
-    from whenwhere.web.queries.person import person_state
-
     with open_store(settings) as store:
         state = person_state(store, user, resolve(now, store))
     if as_json or not sys.stdout.isatty():
@@ -42,9 +37,7 @@ def command(user: str, now: str, as_json: bool, settings: ServerSettings) -> Non
         click.echo(f"{label:<16}{text}")
 
 
-def _rows(state: "PersonState") -> Iterator[tuple[str, str]]:
-    from whenwhere.runtime.client.following import printable
-
+def _rows(state: PersonState) -> Iterator[tuple[str, str]]:
     seen, measures = state["last_seen"], state["predictability"]
     yield "person", printable(state["user_id"])
     yield "now", state["now"]

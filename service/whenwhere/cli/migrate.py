@@ -1,7 +1,15 @@
+lazy import asyncio
+
 import click
 
 from whenwhere.cli.options import with_settings
 from whenwhere.settings import WorkerSettings
+lazy from whenwhere.offline.places import places_of
+lazy from whenwhere.runtime.client.status import refuse_if_workers_run
+lazy from whenwhere.runtime.migration.steps import migrate
+lazy from whenwhere.runtime.storage.meta import is_current
+lazy from whenwhere.runtime.storage.store import open_store
+lazy from whenwhere.runtime.streaming.connection import open_admin
 
 
 @click.command("migrate")
@@ -12,14 +20,6 @@ def command(settings: WorkerSettings) -> None:
     Stop the workers first, and give it their settings. It can be interrupted and run again, and does nothing to
     state that is current.
     """
-    import asyncio
-
-    from whenwhere.offline.places import places_of
-    from whenwhere.runtime.client.status import refuse_if_workers_run
-    from whenwhere.runtime.migration.steps import migrate
-    from whenwhere.runtime.storage.meta import is_current
-    from whenwhere.runtime.storage.store import open_store
-    from whenwhere.runtime.streaming.connection import open_admin
 
     async def run() -> None:
         async with open_admin(settings) as admin:

@@ -1,12 +1,19 @@
 from pathlib import Path
+lazy import asyncio
+lazy from contextlib import nullcontext
 
 import click
+lazy from tqdm import tqdm
 
 from whenwhere.cli.arguments import check_ins_file, friends_file
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import InputSettings, PublisherSettings
+lazy from whenwhere.runtime.client.importing import send_history
+lazy from whenwhere.runtime.client.publisher import open_publisher
+lazy from whenwhere.runtime.storage.store import open_store
+lazy from whenwhere.runtime.streaming.topics import Topics
 
 
 class _PublishSettings(PublisherSettings, InputSettings):
@@ -25,16 +32,6 @@ def command(
     checkins: Path, friends: Path | None, allow_late: bool, dialect: Dialect, settings: PublisherSettings
 ) -> None:
     """Send files of check-ins and friendships to the topics, in time order."""
-    import asyncio
-    from contextlib import nullcontext
-
-    from tqdm import tqdm
-
-    from whenwhere.runtime.client.importing import send_history
-    from whenwhere.runtime.client.publisher import open_publisher
-    from whenwhere.runtime.storage.store import open_store
-    from whenwhere.runtime.streaming.topics import Topics
-
     check_ins, friendships, _ = load(checkins, friends, dialect)
 
     async def send() -> None:

@@ -5,27 +5,30 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
+lazy from tqdm import tqdm
 
 from whenwhere.errors import UserError
 from whenwhere.messages.dialect import Dialect, make_dialect
-
-if TYPE_CHECKING:
-    from whenwhere.messages.inputs import CheckIn, Friendship
-    from whenwhere.messages.outputs import Rejection
-    from whenwhere.offline.files.records import Read, Reporter
-    from whenwhere.settings import EngineSettings
+lazy from whenwhere.messages.inputs import CheckIn, Friendship
+lazy from whenwhere.messages.outputs import Rejection
+lazy from whenwhere.offline.compile_ahead import compile_ahead
+lazy from whenwhere.offline.files.check_ins import read_check_ins
+lazy from whenwhere.offline.files.doubts import doubt_ids
+lazy from whenwhere.offline.files.friendships import read_friendships
+lazy from whenwhere.offline.files.records import Read, Reporter, describe
+lazy from whenwhere.settings import EngineSettings, MeetingSettings
 
 _ROWS_SHOWN = 20
 
 
 class Loaded(NamedTuple):
-    check_ins: list["CheckIn"]
+    check_ins: list[CheckIn]
     """In the order of a replay, without exact repeats."""
-    friendships: list["Friendship"]
-    rejections: list["Rejection"]
+    friendships: list[Friendship]
+    rejections: list[Rejection]
 
 
 def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -41,12 +44,6 @@ def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def load(check_ins: Path, friends: Path | None, dialect: Dialect, future_s: float | None = None) -> Loaded:
     """Read the files and report on stderr. `future_s` defaults to the setting of that name."""
-    from whenwhere.offline.files.check_ins import read_check_ins
-    from whenwhere.offline.files.doubts import doubt_ids
-    from whenwhere.offline.files.friendships import read_friendships
-    from whenwhere.offline.files.records import Read
-    from whenwhere.settings import MeetingSettings
-
     latest_s = time.time() + (MeetingSettings().future_s if future_s is None else future_s)
     visits = read_check_ins(check_ins, dialect, latest_s, _reporter(check_ins))
     _report(check_ins, "check-ins", visits)
@@ -59,17 +56,11 @@ def load(check_ins: Path, friends: Path | None, dialect: Dialect, future_s: floa
     return Loaded(visits.accepted, pairs.accepted, visits.rejections + pairs.rejections)
 
 
-def compile_models(settings: "EngineSettings") -> None:
-    from whenwhere.offline.compile_ahead import compile_ahead
-
+def compile_models(settings: EngineSettings) -> None:
     compile_ahead(settings, partial(click.echo, err=True))
 
 
-def _reporter(path: Path) -> "Reporter":
-    from tqdm import tqdm
-
-    from whenwhere.offline.files.records import Reporter
-
+def _reporter(path: Path) -> Reporter:
     def say(text: str) -> None:
         click.echo(f"{path}: {text}", err=True)
 
@@ -77,9 +68,7 @@ def _reporter(path: Path) -> "Reporter":
     return Reporter(say, say, lambda rows, size: bar(rows, total=size))
 
 
-def _report(path: Path, what: str, records: "Read[Any]") -> None:
-    from whenwhere.offline.files.records import describe
-
+def _report(path: Path, what: str, records: Read[Any]) -> None:
     accepted, rejections = records
     if not accepted:
         why = f"{len(rejections):,} rejected, first {describe(rejections[0])}" if rejections else "it has no rows"

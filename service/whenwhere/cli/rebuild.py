@@ -1,7 +1,15 @@
+lazy import asyncio
+
 import click
 
 from whenwhere.cli.options import with_settings
 from whenwhere.settings import ServerSettings
+lazy from whenwhere.runtime.client.last_records import withdraw_predictions
+lazy from whenwhere.runtime.client.retained import describe_history
+lazy from whenwhere.runtime.client.status import refuse_if_workers_run
+lazy from whenwhere.runtime.storage.meta import resetting, stored_layout
+lazy from whenwhere.runtime.storage.store import open_store
+lazy from whenwhere.runtime.streaming.connection import open_admin
 
 
 @click.command("rebuild")
@@ -12,14 +20,6 @@ def command(yes: bool, settings: ServerSettings) -> None:
 
     First says how much history the topics still hold. Erased people stay erased.
     """
-    import asyncio
-
-    from whenwhere.runtime.client.last_records import withdraw_predictions
-    from whenwhere.runtime.client.retained import describe_history
-    from whenwhere.runtime.client.status import refuse_if_workers_run
-    from whenwhere.runtime.storage.meta import resetting, stored_layout
-    from whenwhere.runtime.storage.store import open_store
-    from whenwhere.runtime.streaming.connection import open_admin
 
     async def check(topic_prefixes: set[str]) -> None:
         async with open_admin(settings) as admin:

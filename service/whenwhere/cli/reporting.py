@@ -5,15 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from whenwhere.cli.options import flag_of
 from whenwhere.settings import Settings
-
-if TYPE_CHECKING:
-    from whenwhere.offline.reports.page import Report
+lazy from whenwhere.offline.reports.page import Report, write_report
 
 
 def origin(files: Mapping[str, Path], settings: Settings, **options: object) -> dict[str, str]:
@@ -26,9 +23,7 @@ def origin(files: Mapping[str, Path], settings: Settings, **options: object) -> 
     }
 
 
-def deliver(out: Path, report: "Report", made_from: Mapping[str, str], metrics: object, figures: Sequence[str]) -> None:
-    from whenwhere.offline.reports.page import write_report
-
+def deliver(out: Path, report: Report, made_from: Mapping[str, str], metrics: object, figures: Sequence[str]) -> None:
     page = write_report(out, report, made_from, metrics)
     click.echo("\n\n".join([report.summary, *map(str, report.answers), "\n".join(figures)]))
     click.echo(f"Wrote {page} and {out / 'metrics.json'}")

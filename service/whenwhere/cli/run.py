@@ -7,6 +7,7 @@ from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import compile_models, file_options, load
 from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import EngineSettings
+lazy from whenwhere.offline.run import run_to_files
 
 
 @click.command("run")
@@ -20,8 +21,6 @@ def command(checkins: Path, friends: Path | None, out: Path, dialect: Dialect, s
 
     Writes meetings.jsonl, predictions.jsonl, rejected.jsonl and people.jsonl.
     """
-    from whenwhere.offline.run import run_to_files
-
     loaded = load(checkins, friends, dialect, settings.future_s)
     compile_models(settings)
     if not friends:

@@ -1,16 +1,15 @@
 from pathlib import Path
+lazy import json
 
 import click
+
+lazy from whenwhere.messages.schemas import schemas
 
 
 @click.command("schemas")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), required=True, help="Folder to write to.")
 def command(out: Path) -> None:
     """Write a JSON Schema for each topic's messages."""
-    import json
-
-    from whenwhere.messages.schemas import schemas
-
     out.mkdir(parents=True, exist_ok=True)
     for topic, schema in schemas().items():
         path = out / f"{topic}.json"

@@ -1,7 +1,14 @@
+lazy import asyncio
+lazy import json
+
 import click
+lazy from aiokafka.errors import IncompatibleBrokerVersion
 
 from whenwhere.cli.options import with_settings
 from whenwhere.settings import ServerSettings
+lazy from whenwhere.runtime.client.status import count_workers, input_spans, read_status
+lazy from whenwhere.runtime.storage.store import open_store
+lazy from whenwhere.runtime.streaming.connection import open_admin
 
 
 @click.command("status")
@@ -9,14 +16,6 @@ from whenwhere.settings import ServerSettings
 @with_settings(ServerSettings)
 def command(as_json: bool, settings: ServerSettings) -> None:
     """Show workers, lag, counts and running accuracy."""
-    import asyncio
-    import json
-
-    from aiokafka.errors import IncompatibleBrokerVersion
-
-    from whenwhere.runtime.client.status import count_workers, input_spans, read_status
-    from whenwhere.runtime.storage.store import open_store
-    from whenwhere.runtime.streaming.connection import open_admin
 
     async def ask() -> dict[str, object]:
         async with open_admin(settings) as admin:

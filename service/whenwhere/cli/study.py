@@ -8,6 +8,11 @@ from whenwhere.cli.reading import file_options, load
 from whenwhere.cli.reporting import deliver, origin
 from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import InputSettings, PlaceSettings
+lazy from whenwhere.offline.places import places_of
+lazy from whenwhere.offline.reports.study import mean_formula, study_report
+lazy from whenwhere.offline.study.metrics import study_metrics
+lazy from whenwhere.offline.study.people import measure_people
+lazy from whenwhere.offline.study.study import default_days, study
 
 
 class _StudySettings(PlaceSettings, InputSettings):
@@ -30,12 +35,6 @@ def command(checkins: Path, out: Path, min_active_days: int | None, dialect: Dia
     Measures each person in CHECKINS, fits the mean and spread of accuracy as functions of real entropy, and
     sets them beside the published curve and the Fano bound. It takes several hundred people.
     """
-
-    from whenwhere.offline.places import places_of
-    from whenwhere.offline.reports.study import mean_formula, study_report
-    from whenwhere.offline.study.metrics import study_metrics
-    from whenwhere.offline.study.people import measure_people
-    from whenwhere.offline.study.study import default_days, study
 
     places = places_of(settings)
     check_ins = load(checkins, None, dialect).check_ins

@@ -1,7 +1,13 @@
+lazy import asyncio
+lazy import json
+lazy import sys
+lazy from contextlib import aclosing, suppress
+
 import click
 
 from whenwhere.cli.options import with_settings
 from whenwhere.settings import ServerSettings
+lazy from whenwhere.runtime.client.following import follow, printable, summary
 
 
 @click.command("tail")
@@ -15,13 +21,6 @@ def command(topic: str, from_start: bool, count: int | None, as_json: bool, sett
 
     Prints one JSON message a line; on a terminal, a summary of each prediction.
     """
-    import asyncio
-    import json
-    import sys
-    from contextlib import aclosing, suppress
-
-    from whenwhere.runtime.client.following import follow, printable, summary
-
     summarise = topic == "predictions" and not as_json and sys.stdout.isatty()
 
     async def show() -> None:

@@ -1,14 +1,14 @@
 """Kinds of array, and layouts of records that Python and compiled code share."""
 
-from typing import Any, TypeAlias, get_type_hints
+from typing import Any, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
-Flags: TypeAlias = NDArray[np.bool_]
-Records: TypeAlias = NDArray[np.void]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type Flags = NDArray[np.bool_]
+type Records = NDArray[np.void]
 
 
 def stored_fields(record: type) -> list[tuple[str, Any]]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache, partial
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import njit
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator
@@ -20,12 +20,11 @@ FAST = {"error_model": "numpy", "fastmath": {"arcp", "reassoc", "contract"}}
 
 INLINED = FAST | LEAN
 
-_F = TypeVar("_F")
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^(?:from|import) whenwhere((?:\.\w+)*)", re.MULTILINE)
 
 
-def helper(function: _F) -> _F:
+def helper[F](function: F) -> F:
     """A `LEAN` part of a kernel, which keeps its types for mypy."""
     register_jitable(**LEAN)(function)
     return function

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,7 @@ END_OF_ID = 0xFF
 _END = bytes([END_OF_ID])
 _ESCAPED_END = _END.decode(errors="surrogateescape")
 
-Text: TypeAlias = NDArray[np.uint8]
+type Text = NDArray[np.uint8]
 
 
 def pack_ids(users: Iterable[str]) -> bytes:

@@ -17,7 +17,7 @@ class Ragged(NamedTuple):
     """Where each part starts, and where the last ends."""
 
     @classmethod
-    def of(cls, parts: Sequence[NDArray[Any]], dtype: DTypeLike) -> "Ragged":
+    def of(cls, parts: Sequence[NDArray[Any]], dtype: DTypeLike) -> Ragged:
         """
         >>> part(Ragged.of([np.arange(2), np.arange(3)], np.int64), 1)
         array([0, 1, 2])

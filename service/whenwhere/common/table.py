@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import filterfalse
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any
 
-_K = TypeVar("_K", str, int)
-
-Reader: TypeAlias = Callable[[str, Sequence[Any]], Sequence[bytes | None]]
+type Reader = Callable[[str, Sequence[Any]], Sequence[bytes | None]]
 """Gives the stored values of some keys of a named table."""
 
-Writes: TypeAlias = dict[str, Mapping[Any, bytes]]
+type Writes = dict[str, Mapping[Any, bytes]]
 """New values by table and key. An empty value deletes its key."""
 
 
@@ -18,27 +16,27 @@ def nothing_stored(table: str, keys: Sequence[Any]) -> list[None]:
     return [None] * len(keys)
 
 
-class Table(dict[_K, bytes], Generic[_K]):
+class Table[K: (str, int)](dict[K, bytes]):
     """An absent key reads as empty. `load` saves a trip to the store for each key that is read later."""
 
     def __init__(self, name: str, read: Reader, capacity: float = 200_000) -> None:
         self.name = name
         self._read = read
         self._capacity = capacity
-        self._changed: dict[_K, bytes] = {}
+        self._changed: dict[K, bytes] = {}
 
-    def __missing__(self, key: _K) -> bytes:
+    def __missing__(self, key: K) -> bytes:
         self.load([key])
         return self[key]
 
-    def load(self, keys: Iterable[_K]) -> None:
+    def load(self, keys: Iterable[K]) -> None:
         if missing := list(filterfalse(self.__contains__, set(keys))):
             self.update(zip(missing, [value or b"" for value in self._read(self.name, missing)], strict=True))
 
-    def put(self, key: _K, value: bytes) -> None:
+    def put(self, key: K, value: bytes) -> None:
         self[key] = self._changed[key] = value
 
-    def put_all(self, values: Mapping[_K, bytes]) -> None:
+    def put_all(self, values: Mapping[K, bytes]) -> None:
         self.update(values)
         self._changed.update(values)
 

@@ -5,7 +5,6 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from itertools import islice
 from math import ceil
-from typing import TypeVar
 
 from whenwhere.demo.sources import Script
 from whenwhere.messages.inputs import CheckIn
@@ -18,7 +17,6 @@ MAX_UNREAD = 16_000
 
 _CHUNK = 2000
 _TICK_S = 0.2
-_T = TypeVar("_T")
 
 
 class Feed:
@@ -33,7 +31,7 @@ class Feed:
         await self._pour(self._publisher.check_ins, islice(check_ins, source.history))
         await self._pace(check_ins, per_second)
 
-    async def _pour(self, publish: Callable[[list[_T]], Awaitable[None]], messages: Iterator[_T]) -> None:
+    async def _pour[T](self, publish: Callable[[list[T]], Awaitable[None]], messages: Iterator[T]) -> None:
         while chunk := list(islice(messages, _CHUNK)):
             await self._send(publish, chunk)
 
@@ -43,7 +41,7 @@ class Feed:
             await asyncio.sleep(chunk[-1].time - time.time())
             await asyncio.gather(self._send(self._publisher.check_ins, chunk), asyncio.sleep(len(chunk) / per_second))
 
-    async def _send(self, publish: Callable[[list[_T]], Awaitable[None]], chunk: list[_T]) -> None:
+    async def _send[T](self, publish: Callable[[list[T]], Awaitable[None]], chunk: list[T]) -> None:
         self._sent += len(chunk)
         while self._sent - await asyncio.to_thread(self._taken_in) > MAX_UNREAD:  # noqa: ASYNC110
             await asyncio.sleep(0.05)

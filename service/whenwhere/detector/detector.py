@@ -150,7 +150,7 @@ def history_events(sightings: Sightings, is_repeat: Flags | bool = False) -> lis
     is_visit = (rows["kind"] == CHECKED_IN) | ((rows["kind"] == ARRIVED) & np.logical_not(is_repeat))
     visits = rows if is_visit.all() else rows[is_visit]
     people, records = compress(users, is_visit.tolist()), visit_records(visits)
-    events = list(map(Event, visits["order"].tolist(), people, records, visits["reached"].tolist()))
+    events = list(map(Event, visits["order"].tolist(), people, records, visits["reached"].tolist(), strict=True))
     for i in np.flatnonzero(rows["kind"] == RETRACTED).tolist():
         order, first, reached = rows[["order", "first", "reached"]].item(i)
         events.append(Event(order, users[i], Retracted(first), reached))

@@ -48,7 +48,7 @@ class OpenMeeting(msgspec.Struct, array_like=True, gc=False, eq=False):
     venue: Venue | None = None
 
     @classmethod
-    def founded_at(cls, lone: Stay, start: float) -> "OpenMeeting":
+    def founded_at(cls, lone: Stay, start: float) -> OpenMeeting:
         identity = msgspec.msgpack.encode((lone.area, lone.user, start, lone.lat, lone.lon))
         meeting_id = blake2b(identity, digest_size=12).hexdigest()
         return cls(meeting_id, lone.area, start, lone.lat, lone.lon, lone.point, lone.place)

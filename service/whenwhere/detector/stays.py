@@ -6,7 +6,7 @@ from itertools import pairwise, starmap
 from math import inf
 from operator import attrgetter
 from struct import Struct
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -21,8 +21,8 @@ from whenwhere.messages.sightings import CHECKED_IN, GLIMPSED, LEFT, RUN_GAP_S, 
 from whenwhere.places.sphere import Point
 
 _SPARE_SLOTS = 256
-_Float: TypeAlias = Annotated[float, "<f8"]
-_Flag: TypeAlias = Annotated[bool, "?"]
+_Float = Annotated[float, "<f8"]
+_Flag = Annotated[bool, "?"]
 
 
 class Stay(msgspec.Struct, frozen=True, gc=False):
@@ -85,16 +85,16 @@ class StayBlock(msgspec.Struct, array_like=True):
     venues: Sequence[Venue | None] = ()
 
     @classmethod
-    def of(cls, stored: Sequence[bytes]) -> "StayBlock":
+    def of(cls, stored: Sequence[bytes]) -> StayBlock:
         rows, *others = zip(*map(_decode, stored), strict=True) if stored else ((),)
         return cls(b"".join(rows), *others)
 
-    def take(self, indices: Ints) -> "StayBlock":
+    def take(self, indices: Ints) -> StayBlock:
         chosen, columns = indices.tolist(), (self.users, self.areas, self.venues)
         others: Any = (list(map(column.__getitem__, chosen)) for column in columns)
         return StayBlock(np.frombuffer(self.rows, _RAW)[indices].tobytes(), *others)
 
-    def split(self, bounds: list[int]) -> Iterator["StayBlock"]:
+    def split(self, bounds: list[int]) -> Iterator[StayBlock]:
         for a, b in pairwise(bounds):
             rows = self.rows[a * STAY.itemsize : b * STAY.itemsize]
             yield StayBlock(rows, self.users[a:b], self.areas[a:b], self.venues[a:b])

@@ -72,7 +72,7 @@ class _Rankings(NamedTuple):
     company: Floats
 
     @classmethod
-    def blank(cls, count: int, top: int, ties: int) -> "_Rankings":
+    def blank(cls, count: int, top: int, ties: int) -> _Rankings:
         return cls(
             np.empty(count, np.int64),
             np.empty((count, top), np.int64),

@@ -42,7 +42,7 @@ class Cases(NamedTuple):
     """Of all their friends, each once. The ties point into it."""
 
     @classmethod
-    def of(cls, situations: Sequence[Situation]) -> "Cases":
+    def of(cls, situations: Sequence[Situation]) -> Cases:
         rows = [(*_numbers(one), nan if one.gap_h is None else one.gap_h, one.is_revision) for one in situations]
         return cls(
             np.array(rows, CASE),

@@ -1,7 +1,7 @@
 """Named weights of a linear score, and rows of features with the same names."""
 
 from math import exp
-from typing import Annotated, Self, TypeAlias
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from whenwhere.common.arrays import Floats
 from whenwhere.common.compiling import helper
 
-Weight: TypeAlias = Annotated[float, Field(ge=-100, le=100)]
+Weight = Annotated[float, Field(ge=-100, le=100)]
 
 
 class Coefficients(BaseModel):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from whenwhere.messages.outputs import Reason
 MIN_GAP_H = 1 / 60
 REASONS: tuple[Reason, ...] = ("habit", "recent", "friends", "nearby")
 
-Filter: TypeAlias = dict[str, Any]
+type Filter = dict[str, Any]
 """A model's state for one person, stored as JSON. It is empty before their first meeting."""
 
 
@@ -32,10 +32,10 @@ class FriendLogs(NamedTuple):
     """Of those, in bytes. What is appended later is no part of the situation."""
 
     @classmethod
-    def of(cls, ids: list[str], logs: Mapping[str, bytearray]) -> "FriendLogs":
+    def of(cls, ids: list[str], logs: Mapping[str, bytearray]) -> FriendLogs:
         return cls(ids, own := list(map(logs.__getitem__, ids)), list(map(len, own)))
 
-    def only(self, ids: list[str]) -> "FriendLogs":
+    def only(self, ids: list[str]) -> FriendLogs:
         numbers = list(map({friend: number for number, friend in enumerate(self.ids)}.__getitem__, ids))
         return FriendLogs(ids, [self.logs[number] for number in numbers], [self.sizes[number] for number in numbers])
 
@@ -105,7 +105,7 @@ class Forecast(NamedTuple):
     fit_failed: bool = False
     """Whether the model has just given up on this person, and goes by a simple rule from now on."""
 
-    def without(self, places: list[int]) -> "Forecast":
+    def without(self, places: list[int]) -> Forecast:
         if not places:
             return self
         kept = np.array([place not in places for place in self.places.tolist()], bool)

@@ -56,7 +56,7 @@ class Weights(BaseModel):
         dumped = self.model_dump(mode="json", exclude_unset=True, include={"learned", "when"} if self.learned else None)
         return sha256(json.dumps(dumped).encode()).hexdigest()[:12]
 
-    def changed(self, **parts: object) -> "Weights":
+    def changed(self, **parts: object) -> Weights:
         fields = {name: part for name, part in (dict(self) | parts).items() if part is not None}
         return Weights.model_validate(fields | {"format": 2})
 

@@ -36,7 +36,9 @@ def where_messages(forecasts: Sequence[Forecast], times: Sequence[float], places
     rows = [(*place[:3], place.name or town, None) for place, town in zip(described, towns, strict=True)]
     shares = np.concatenate([one.probabilities for one in forecasts]).round(5).tolist()
     reasons = _REASONS[np.concatenate([one.reasons for one in forecasts])].tolist()
-    listed: list[Any] = list(map(_Listed, *np.array(rows, object).reshape(-1, 5)[numbers].T.tolist(), shares, reasons))
+    listed: list[Any] = list(
+        map(_Listed, *np.array(rows, object).reshape(-1, 5)[numbers].T.tolist(), shares, reasons, strict=True)
+    )
     if changes := names.changes(distinct):
         for one, number, time in zip(listed, order, np.repeat(times, np.diff(bounds)).tolist(), strict=True):
             for since, venue in changes.get(distinct[number], ()):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from operator import attrgetter
-from typing import Any, TypeAlias
+from typing import Any
 from zlib import crc32
 
 import msgspec
@@ -35,7 +35,7 @@ class SentFriendship(msgspec.Struct, frozen=True, gc=False):
     offset: int = 0
 
 
-Log: TypeAlias = dict[str, bytes]
+type Log = dict[str, bytes]
 """The packed changes of each of a person's friendships."""
 
 

@@ -185,7 +185,7 @@ class Intake:
 
     def _check_in(self, check_ins: Sequence[CheckIn], times: list[float]) -> dict[int, Batch]:
         state, reached, users = self.state, self.state.reached, [one.user_id for one in check_ins]
-        stream_times = np.fromiter(map(state.clock.advance, users, times), float, len(times))
+        stream_times = np.fromiter(map(state.clock.advance, users, times, strict=True), float, len(times))
         watermarks = np.maximum(stream_times - state.lateness_s, state.least_watermark)
         sightings, self.vague = self._sighter.sight(check_ins, times, watermarks, reached, state.epoch)
         state.reached = max(reached, max(times))

@@ -74,7 +74,7 @@ class Blocks:
         return doomed, new
 
     def _leave(self, slots: Ints) -> None:
-        if (size := slots.max(initial=-1) + 1) > len(self._homes):
+        if (size := int(slots.max(initial=-1)) + 1) > len(self._homes):
             self._homes = np.pad(self._homes, (0, size * 5 // 4 - len(self._homes)))
         homes, self._homes[slots] = self._homes[slots], 0
         numbers, counts = np.unique(homes[homes > 0], return_counts=True)

@@ -77,4 +77,4 @@ class Sighter:
         keys[in_cell] = [venue_key(place, venues[i] or named[i].name) for i, place in pairs]
         visits[in_cell] = self._count(rows, chosen[in_cell], keys[in_cell], users, friends, reached)
         columns = places.tolist(), rows["first"][chosen].tolist(), keys.tolist(), named.values(), visits.tolist()
-        self._names.note(list(map(Mention, *columns)))
+        self._names.note(list(map(Mention, *columns, strict=True)))

@@ -1,14 +1,13 @@
 """Recursive Bayesian regression. All that old outcomes said is kept as one quadratic, by Laplace's approximation."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import msgspec
 import numpy as np
 
 from whenwhere.common.arrays import Floats
 
-Loss: TypeAlias = Callable[[Floats], tuple[float, Floats, Floats]]
+type Loss = Callable[[Floats], tuple[float, Floats, Floats]]
 """Of some weights: minus the log likelihood of new outcomes, its gradient and its Hessian."""
 _MOST_STEPS = 30
 _SETTLED = 0.05

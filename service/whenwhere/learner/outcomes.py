@@ -95,7 +95,7 @@ class Outcomes:
         )
         rows[ends - 2 + within_a_day, -1] = -inf
         is_right[(ends - sizes + ranks)[ranks >= 0]] = True
-        is_right[(ends[ranks < 0, None] - [1, 2, 3]).ravel()] = True
+        is_right[(ends[ranks < 0, None] - np.arange(1, 4)).ravel()] = True
         return choice_loss(rows[:, :-1], rows[:, -1], sizes, is_right, self._importance[chosen])
 
     def trust(self) -> Loss:

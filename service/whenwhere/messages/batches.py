@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from itertools import chain
 from math import inf
 from operator import attrgetter
-from typing import TypeVar
 from zlib import crc32
 
 import msgspec
@@ -100,9 +99,6 @@ class Batch(msgspec.Struct, kw_only=True):
     """Those of the intake's own, for one shard to pass on."""
 
 
-_T = TypeVar("_T")
-
-
 def in_order(parts: Iterable[list[Event]]) -> list[Event]:
     """The events of one batch, as they happened."""
     return sorted(chain.from_iterable(parts), key=attrgetter("order"))
@@ -112,9 +108,9 @@ def shard_of(key: str) -> int:
     return crc32(key.encode()) % SHARDS
 
 
-def by_shard(items: Iterable[_T], keys: Iterable[str], shards: int = SHARDS) -> dict[int, list[_T]]:
+def by_shard[T](items: Iterable[T], keys: Iterable[str], shards: int = SHARDS) -> dict[int, list[T]]:
     """The items, in order, by the shard of each one's key."""
-    parts: defaultdict[int, list[_T]] = defaultdict(list)
+    parts: defaultdict[int, list[T]] = defaultdict(list)
     for item, checksum in zip(items, map(crc32, map(str.encode, keys)), strict=True):
         parts[checksum % shards].append(item)
     return dict(parts)

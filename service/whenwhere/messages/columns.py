@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
@@ -16,9 +16,9 @@ TIME = "time timestamp datetime checkintime checkedinat eventtime ts epoch unixt
 DATE = "date checkindate eventdate localdate localdatetime createdat day"
 """These hold the day where a time column holds only the clock, and the whole time where there is none."""
 
-Paths: TypeAlias = Mapping[str, tuple[str, ...]]
+type Paths = Mapping[str, tuple[str, ...]]
 """For some fields, where to look, in order. One with nowhere to look is passed over."""
-Cells: TypeAlias = dict[str, Any]
+type Cells = dict[str, Any]
 """The value of each of a layout's fields that has a column."""
 NO_PATHS: Paths = MappingProxyType({})
 ABSENT = ""
@@ -47,7 +47,7 @@ class Layout(NamedTuple):
     guesses: bool = True
     """Otherwise a field without a path goes by its own name alone."""
 
-    def mapped(self, paths: Paths) -> "Layout":
+    def mapped(self, paths: Paths) -> Layout:
         if unknown := paths.keys() - self.names.keys():
             known = ", ".join(list(self.names)[:15])
             raise UserError(f"{self.flag}: there is no field {min(unknown)!r}; the fields are {known}")
@@ -106,7 +106,7 @@ def dig(value: Any, path: Iterable[str]) -> Any:
         for step in path:
             value = from_json(value) if isinstance(value, str) else value
             value = value[step] if isinstance(value, Mapping) else value[int(step)]
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         return ABSENT
     return value
 

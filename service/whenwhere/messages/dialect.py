@@ -26,11 +26,11 @@ def make_dialect(settings: InputSettings, encoding: str = "utf-8") -> Dialect:
     timezone, date_order = settings.timezone, settings.date_order
     try:
         zone = None if timezone is None else ZoneInfo(timezone)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         raise UserError(f"unknown time zone {timezone!r}; use a name such as UTC or Europe/Paris") from None
     try:
         "a".encode(encoding)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise UserError(f"unknown encoding {encoding!r}; use a name such as cp1252") from None
     if date_order not in (None, *get_args(DateOrder)):
         raise UserError(f"unknown date order {date_order!r}; use dmy, mdy or ymd")

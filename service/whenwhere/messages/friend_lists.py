@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from itertools import compress
 from math import inf
 from struct import Struct
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from whenwhere.common.compiling import helper
 from whenwhere.common.ids import END_OF_ID, Text, numbered, pack_ids, unpack_ids
 from whenwhere.common.table import Reader, Table, Writes
 
-FriendList: TypeAlias = bytes
+type FriendList = bytes
 """Empty for someone with no friend."""
 SPAN = np.dtype([("start", "<f8"), ("end", "<f8")])
 ALWAYS = -inf, inf
@@ -124,7 +124,7 @@ class JoinedLists(NamedTuple):
     times: Floats
 
     @classmethod
-    def of(cls, lists: bytes) -> "JoinedLists":
+    def of(cls, lists: bytes) -> JoinedLists:
         return cls(np.frombuffer(lists, np.uint8), np.frombuffer(lists, np.int32), np.frombuffer(lists, np.float64))
 
 

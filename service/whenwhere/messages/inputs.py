@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple, TypeAlias, TypeVar
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta
@@ -54,8 +54,8 @@ class Friendship(NamedTuple):
         return {"user_id": self.user_id, "friend_id": self.friend_id, "active": self.active} | dated
 
 
-_Id: TypeAlias = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)] | int
-_OptionalId: TypeAlias = Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | int | None
+_Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)] | int
+_OptionalId = Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | int | None
 _TIME = Meta(description="A date and time with an offset, or an epoch in seconds, milli-, micro- or nanoseconds")
 
 
@@ -93,9 +93,8 @@ class ErasureMessage(msgspec.Struct):
     user_id: _Id
 
 
-Raw: TypeAlias = bytes | dict[str, Any] | None
+type Raw = bytes | dict[str, Any] | None
 """A Kafka record's value, or the fields of a row."""
-_T = TypeVar("_T")
 _decode_check_in = msgspec.json.Decoder(CheckInMessage).decode
 _decode_friendship = msgspec.json.Decoder(_PlainFriendship).decode
 _FRIENDSHIP_FIELDS = {"user_id", "friend_id", "time"}
@@ -124,15 +123,15 @@ def missing(field: str, flag: str) -> InvalidMessage:
     return InvalidMessage(_CAUSES.get(field, "field"), f"is missing; say where it is with {flag} {field}=PATH", field)
 
 
-def _decoded(raw: Raw, decode: Callable[[bytes], _T]) -> _T | None:
+def _decoded[T](raw: Raw, decode: Callable[[bytes], T]) -> T | None:
     """The quick way for a faultless message. None leaves it to the way that can say what is wrong."""
     try:
         return decode(raw) if type(raw) is bytes and len(raw) <= MAX_MESSAGE_BYTES else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 
-def _checked(fields: dict[str, Any], shape: type[_T], flag: str = "") -> _T:
+def _checked[T](fields: dict[str, Any], shape: type[T], flag: str = "") -> T:
     try:
         return msgspec.convert(fields, shape)
     except msgspec.ValidationError as error:

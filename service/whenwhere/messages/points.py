@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydantic_core import from_json
+lazy import shapely
 
 from whenwhere.errors import InvalidMessage
 
@@ -50,8 +51,6 @@ def _coordinates(point: Any) -> Any:
 
 
 def _parsed(point: str | bytes, srid: int) -> Any:
-    import shapely  # slow to load, and few inputs need it
-
     if len(point) > _MAX_LENGTH:
         raise ValueError
     shape = (shapely.from_wkt if isinstance(point, str) else shapely.from_wkb)(point, on_invalid="ignore")

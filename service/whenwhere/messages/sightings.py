@@ -40,7 +40,7 @@ class Venue(msgspec.Struct, array_like=True, frozen=True, gc=False):
     name: str = ""
     category: str = ""
 
-    def over(self, older: "Venue | None") -> "Venue":
+    def over(self, older: Venue | None) -> Venue:
         return Venue(self.name or older.name, self.category or older.category) if older else self
 
 
@@ -59,7 +59,7 @@ class Sightings(msgspec.Struct, array_like=True):
     def __len__(self) -> int:
         return len(self.user_id)
 
-    def take(self, indices: Ints | list[int]) -> "Sightings":
+    def take(self, indices: Ints | list[int]) -> Sightings:
         rows, chosen = self.rows[indices], np.asarray(indices).tolist()
         starts, numbers = np.unique(rows["friends"], return_inverse=True)
         lists, moved = end_to_end([list_at(self.friend_lists, start) for start in starts.tolist()])

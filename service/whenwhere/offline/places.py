@@ -6,6 +6,7 @@ from functools import lru_cache
 from whenwhere.places.scheme import Places
 from whenwhere.places.stops import StopRegions
 from whenwhere.settings import PlaceSettings
+lazy from whenwhere.offline.files.stops import read_stops
 
 
 def places_of(settings: PlaceSettings) -> Places:
@@ -14,9 +15,6 @@ def places_of(settings: PlaceSettings) -> Places:
 
 @lru_cache(maxsize=4)
 def _regions(settings: PlaceSettings) -> StopRegions:
-    # The file reader is slow to load, and most workers do not need it.
-    from whenwhere.offline.files.stops import read_stops
-
     feeds = {path: read_stops(path) for path in dict.fromkeys(settings.stops)}
     spots = {(stop.id, stop.lat, stop.lon) for stops in feeds.values() for stop in stops}
     # GTFS makes an id unique only within its feed.

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from math import inf
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -27,11 +27,8 @@ from whenwhere.predictor.notebook import WAITS_TABLE, lessons_table
 from whenwhere.predictor.people import NobodyStored
 from whenwhere.predictor.predictor import Predictor, make_model
 from whenwhere.settings import EngineSettings
-
-if TYPE_CHECKING:
-    from whenwhere.forecast.adaptive import AdaptiveModel
-    from whenwhere.predictor.answering import Answerer
-
+lazy from whenwhere.forecast.adaptive import AdaptiveModel
+lazy from whenwhere.predictor.answering import Answerer
 
 _DETECTED_AT_ONCE = 16_000
 
@@ -70,11 +67,8 @@ class Replay:
     def reached(self) -> float:
         return self._intake.state.reached
 
-    def answerer(self) -> "Answerer":
+    def answerer(self) -> Answerer:
         """With the weights as they now are."""
-        from whenwhere.forecast.adaptive import AdaptiveModel
-        from whenwhere.predictor.answering import Answerer
-
         model = self._asked = self._asked or AdaptiveModel(self._settings, self.learner.weights)
         return Answerer(
             self.state.view(model.friend_records), self.lookups, self.places, model, self._detector.hotspots_near

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from whenwhere.common.arrays import Floats, Ints
 from whenwhere.places.keys import centre
@@ -40,8 +41,6 @@ class _Claims:
     """Gives a position to the town near it with the least (distance + `core_m`) / population ** `pull`."""
 
     def __init__(self, points: Floats, populations: Ints, pull: float, core_m: float) -> None:
-        from scipy.spatial import KDTree  # slow to load
-
         self._tree, self._core_m = KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False), core_m
         # The tree gives the row after its last for a neighbour that it did not find.
         self._pulls = np.append(np.maximum(populations, _LEAST_POPULATION) ** pull, 1)

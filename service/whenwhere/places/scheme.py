@@ -39,7 +39,7 @@ class Places:
         self._by_venue = settings.places == "venues"
         self._resolution = settings.h3_resolution
 
-    def reading(self, read: Reader) -> "Places":
+    def reading(self, read: Reader) -> Places:
         """The same scheme over stored venues, with caches of its own."""
         return Places(self._settings, self.regions, read)
 

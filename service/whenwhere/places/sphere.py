@@ -1,13 +1,12 @@
 """Positions as points in space, where distance needs no special case at the poles or the date line."""
 
 from math import atan2, cos, degrees, hypot, radians, sin
-from typing import TypeAlias
 
 from numba.extending import register_jitable
 
 EARTH_RADIUS_M = 6_371_008.8
 
-Point: TypeAlias = tuple[float, float, float]
+type Point = tuple[float, float, float]
 
 
 @register_jitable

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from whenwhere.places.keys import STOP_TAG, place_key
 from whenwhere.places.sphere import chord_m, point
@@ -18,8 +19,6 @@ class Stop(NamedTuple):
 
 class StopRegions:
     def __init__(self, stops: Iterable[Stop], reach_m: float) -> None:
-        from scipy.spatial import KDTree  # slow to load, and most workers have no stops
-
         # Of several stops on one spot the lowest id stands for all, whatever the order of the files.
         self.stops = {
             place_key(stop.lat, stop.lon, STOP_TAG): stop
@@ -31,6 +30,6 @@ class StopRegions:
 
     def nearest(self, lats: Sequence[float], lons: Sequence[float]) -> list[int]:
         """The key of the stop nearest to each position, or zero where none is within reach."""
-        _, indices = self._tree.query(list(map(point, lats, lons)), distance_upper_bound=self._reach_m)
+        _, indices = self._tree.query(list(map(point, lats, lons, strict=True)), distance_upper_bound=self._reach_m)
         keys: list[int] = self._keys[indices].tolist()
         return keys

@@ -18,7 +18,7 @@ class Lookups(NamedTuple):
     names: Names
 
     @classmethod
-    def stored(cls, read: Reader) -> "Lookups":
+    def stored(cls, read: Reader) -> Lookups:
         return cls(FriendLists(read), Table(WITHDRAWN_TABLE, read), Names(read))
 
     def friends(self, user: str, time: float) -> list[str]:

@@ -85,7 +85,7 @@ class People:
         self._tail_bytes = friend_records * RECORD.itemsize
         self._read_bytes = self._tail_bytes + _SPARE_RECORDS * RECORD.itemsize
 
-    def view(self, friend_records: int) -> "People":
+    def view(self, friend_records: int) -> People:
         """For reading, where all of everyone is in hand. It leaves no trace of an id that is asked about."""
         return People(_InHand(self), self._visits_kept, friend_records)
 

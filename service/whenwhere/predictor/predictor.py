@@ -24,6 +24,8 @@ from whenwhere.predictor.people import People, PeopleStore
 from whenwhere.predictor.scoring import score
 from whenwhere.predictor.watchlist import WATCH_TABLE, Watchlist
 from whenwhere.settings import ModelSettings
+lazy from whenwhere.forecast.adaptive import AdaptiveModel
+lazy from whenwhere.forecast.paper.model import PaperModel
 
 _PREDICTED_TOGETHER = 256
 
@@ -38,13 +40,9 @@ class Predicted:
 
 
 def make_model(settings: ModelSettings, weights: Weights) -> Model:
-    # Each model is imported only when chosen, because loading its compiled kernels takes time.
+    # Loading a model's compiled kernels takes time, so only the chosen one is imported.
     if settings.model == "paper":
-        from whenwhere.forecast.paper.model import PaperModel
-
         return PaperModel(settings)
-    from whenwhere.forecast.adaptive import AdaptiveModel
-
     return AdaptiveModel(settings, weights)
 
 

@@ -34,7 +34,7 @@ class Sources(NamedTuple):
     meetings: KafkaReading[list[bytes]]
 
     @classmethod
-    def of(cls, settings: WorkerSettings, store: Store, scheme: Places) -> "Sources":
+    def of(cls, settings: WorkerSettings, store: Store, scheme: Places) -> Sources:
         meetings = TopicTail(Topics(settings).meetings, MESSAGES_READ)
         return cls(store, scheme, settings, KafkaReading(settings, input_spans), KafkaReading(settings, meetings.read))
 

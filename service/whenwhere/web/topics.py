@@ -5,7 +5,6 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable
 from math import ceil, inf
-from typing import Generic, TypeVar
 
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
@@ -17,16 +16,15 @@ from whenwhere.settings import ServerSettings
 
 _FRESH_S = 0.9
 _TIMEOUT_S = 3
-_T = TypeVar("_T")
 
 
-class KafkaReading(Generic[_T]):
+class KafkaReading[T]:
     """However many are watching, Kafka is asked about once a second, and never while nobody is."""
 
     def __init__(
-        self, settings: ServerSettings, read: Callable[[ServerSettings, AIOKafkaAdminClient], Awaitable[_T]]
+        self, settings: ServerSettings, read: Callable[[ServerSettings, AIOKafkaAdminClient], Awaitable[T]]
     ) -> None:
-        self.latest: _T | None = None
+        self.latest: T | None = None
         """None if Kafka did not answer, or refused."""
         self._settings, self._read = settings, read
         self._asking = asyncio.Lock()
@@ -39,7 +37,7 @@ class KafkaReading(Generic[_T]):
             try:
                 async with asyncio.timeout(_TIMEOUT_S), open_admin(self._settings) as admin:
                     self.latest = await self._read(self._settings, admin)
-            except (UserError, TimeoutError):
+            except UserError, TimeoutError:
                 self.latest = None
             self._asked_at = time.monotonic()
 

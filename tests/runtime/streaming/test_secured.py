@@ -1,9 +1,6 @@
 """Every command that connects, against a real Kafka and Redis that demand TLS and passwords."""
 
 import json
-import os
-import sys
-from unittest.mock import patch
 from urllib.parse import quote
 
 import pytest
@@ -153,17 +150,3 @@ def test_a_certificate_for_another_host_name_is_refused(service):
 
 def test_an_unknown_authority_of_redis_is_refused(service, redis_url):
     assert "certificate verify failed" in error_of(service, "status", redis=redis_url().partition("?")[0])
-
-
-def test_a_plain_private_authority_is_accepted_where_python_verifies_strictly(service, tmp_path):
-    """As it does from 3.13 on."""
-    (tmp_path / "sitecustomize.py").write_text(
-        "import ssl\n"
-        "def strict(*arguments, usual=ssl.create_default_context, **options):\n"
-        "    context = usual(*arguments, **options)\n"
-        "    context.verify_flags |= ssl.VERIFY_X509_STRICT\n"
-        "    return context\n"
-        "ssl.create_default_context = strict\n"
-    )
-    with patch.dict(os.environ, PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path])):
-        assert json.loads(output_of(service, "status"))["workers"] == 0

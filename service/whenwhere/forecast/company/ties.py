@@ -7,7 +7,6 @@ compare directly and none needs updating while the friend is absent.
 
 from math import log2
 from operator import attrgetter
-from typing import TypeAlias
 
 import msgspec
 from numba.extending import register_jitable
@@ -32,7 +31,7 @@ class Tie(msgspec.Struct, array_like=True, frozen=True, gc=False):
         return seq <= self.last_seq and bool(self.shared >> int(self.last_seq) - seq & 1)
 
 
-Companions: TypeAlias = dict[str, Tie]
+type Companions = dict[str, Tie]
 
 NEVER_MET = Tie(standing=-1000, last_seq=0, shared=0)
 _STEPS_PER_MEETING = 16

@@ -80,4 +80,4 @@ def _origin(arma: Arma) -> float:
 
 
 def _dot(left: list[float], right: list[float]) -> float:
-    return float(sum(map(mul, left, right)))
+    return float(sum(map(mul, left, right, strict=False)))

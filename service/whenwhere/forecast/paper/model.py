@@ -12,6 +12,9 @@ from whenwhere.forecast.paper.ranking import candidates
 from whenwhere.forecast.routines import NO_ROUTINES, Routines
 from whenwhere.settings import ModelSettings
 
+# statsmodels takes over a second to import, which only this model should pay.
+lazy from whenwhere.forecast.paper.start import start
+
 FIRST_GAP_H = 24.0
 """The paper has no forecast for a first meeting, and every meeting needs one."""
 
@@ -32,7 +35,7 @@ class PaperModel:
         return NO_ROUTINES
 
     def forecast(self, states: Sequence[Filter], situations: Sequence[Situation]) -> list[Forecast]:
-        return list(map(self._forecast, states, situations))
+        return list(map(self._forecast, states, situations, strict=True))
 
     def forecast_time(self, state: Filter, situation: Situation) -> TimeForecast:
         if situation.gap_h is not None:
@@ -72,8 +75,5 @@ class PaperModel:
 
 
 def _fit(state: Filter) -> None:
-    # statsmodels takes over a second to import, which only this model should pay.
-    from whenwhere.forecast.paper.start import start
-
     gaps_h = state.pop("gaps")
     state.update(start(gaps_h[::-1]) or {"fit_failed": True, "count": len(gaps_h)})

@@ -6,7 +6,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -18,7 +18,7 @@ BINS_PER_BIT = 20
 MIN_STD = 0.001
 """A fitted quadratic can dip below zero."""
 
-Shape: TypeAlias = Literal["quadratic", "gaussian", "two_gaussians"]
+type Shape = Literal["quadratic", "gaussian", "two_gaussians"]
 COEFFICIENTS: dict[Shape, int] = {"quadratic": 3, "gaussian": 3, "two_gaussians": 6}
 
 

@@ -1,14 +1,12 @@
 """Names each place, pair and triple of visits by where it first occurs, so that tables are plain arrays."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
 from whenwhere.common.arrays import Ints
 from whenwhere.common.compiling import kernel
 
-Labels: TypeAlias = NDArray[np.uint32]
+type Labels = NDArray[np.uint32]
 """For each position, the first position that holds the same thing. Unsigned, as numba then indexes faster."""
 
 

@@ -1,7 +1,7 @@
 """The features of a candidate place, and their weights."""
 
 from math import log, sqrt
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import numpy as np
 from numba.extending import register_jitable
@@ -13,9 +13,9 @@ from whenwhere.forecast.coefficients import Coefficients, Weight
 from whenwhere.places.hotspots import FAME_A_DOUBLING
 from whenwhere.places.keys import CITY_KM, map_around, offset_km
 
-_Own: TypeAlias = Annotated[Weight, "habit"]
-_OfFriends: TypeAlias = Annotated[Weight, "friends"]
-_Nearby: TypeAlias = Annotated[Weight, "nearby"]
+_Own = Annotated[Weight, "habit"]
+_OfFriends = Annotated[Weight, "friends"]
+_Nearby = Annotated[Weight, "nearby"]
 """A feature of one of these kinds counts towards that `reason`."""
 
 
@@ -100,7 +100,7 @@ class PlaceWeights(Coefficients):
     """Its change with the count of the person's check-ins."""
 
 
-_Singles: TypeAlias = NDArray[np.float32]
+type _Singles = NDArray[np.float32]
 
 FEATURES = PlaceWeights.row()
 _COLUMNS = len(PlaceWeights.model_fields)

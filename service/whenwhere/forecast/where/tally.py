@@ -1,7 +1,6 @@
 """Finds the candidate places and adds up the evidence for each, in one pass over the records."""
 
 from math import exp2
-from typing import TypeAlias
 
 import numpy as np
 from numba.extending import register_jitable
@@ -25,7 +24,7 @@ TALLY = np.dtype(
 _BLANK = np.zeros(1, TALLY)
 _OWN_HALF_LIFE_S = 120 * DAY_S
 _FRIEND_HALF_LIFE_S = 70 * DAY_S
-Aim: TypeAlias = tuple[int, int]
+type Aim = tuple[int, int]
 """In how many seconds the meeting is taken to be, give or take how many."""
 _UNMET, _NAMED = 0.05, 0.8
 _STREAK_DECAY = 0.93

@@ -1,14 +1,14 @@
 """Which of the paper's claims the data bears out."""
 
 from math import inf, isnan
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import msgspec
 
 from whenwhere.offline.evaluation.measures import Estimate
 from whenwhere.offline.evaluation.paper_time import SETTLED
 
-Finding: TypeAlias = Literal["holds", "does not hold", "not shown", "too little data"]
+type Finding = Literal["holds", "does not hold", "not shown", "too little data"]
 
 
 class Claim(msgspec.Struct):

@@ -21,7 +21,7 @@ class Estimate(msgspec.Struct):
     low: float = nan
     high: float = nan
 
-    def exp(self) -> "Estimate":
+    def exp(self) -> Estimate:
         return Estimate(*np.exp([self.value, self.low, self.high]).tolist())
 
 

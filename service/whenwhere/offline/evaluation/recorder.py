@@ -44,7 +44,7 @@ class Scored:
     companions: dict[str, str | None]
     company: set[str] = field(default_factory=set)
     """The friends at this meeting, latecomers included."""
-    next: "Scored | None" = field(default=None, repr=False, compare=False)
+    next: Scored | None = field(default=None, repr=False, compare=False)
     gap_h: float = nan
     ranks: dict[str | float, float] = field(default_factory=dict)
     """Of the next meeting's place, from 1, in each ranking; a number names the paper's ranking at that ξ."""

@@ -43,7 +43,9 @@ def frequent_places(history: Records, meeting_places: dict[int, int]) -> dict[st
     newest_first = history[::-1].copy()
     is_meeting = newest_first["flags"] & MEETING != 0
     met = newest_first[is_meeting]
-    newest_first["place"][is_meeting] = list(map(meeting_places.get, met["time"].tolist(), met["place"].tolist()))
+    newest_first["place"][is_meeting] = list(
+        map(meeting_places.get, met["time"].tolist(), met["place"].tolist(), strict=True)
+    )
     places, age, index = np.unique(newest_first["place"], return_index=True, return_inverse=True)
     meetings, check_ins = np.bincount(index, is_meeting), np.bincount(index, ~is_meeting)
     orders = np.lexsort((age, -check_ins)), np.lexsort((age, -check_ins, -meetings))

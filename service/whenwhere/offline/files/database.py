@@ -6,23 +6,18 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import TYPE_CHECKING
+
+lazy import duckdb
 
 from whenwhere.errors import UserError
 from whenwhere.messages.columns import Layout
 from whenwhere.offline.files.table import Row, require, tuple_rows
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
-
 _FROM_FILES = "FROM read_parquet(?, union_by_name = true, hive_types_autocast = false)"
 
 
 @contextmanager
-def _connection() -> Iterator["DuckDBPyConnection"]:
-    import duckdb
-
+def _connection() -> Iterator[duckdb.DuckDBPyConnection]:
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     try:
         with duckdb.connect(config={**offline, "threads": 1}) as connection:

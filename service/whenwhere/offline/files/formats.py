@@ -11,10 +11,11 @@ from io import StringIO
 from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any, Protocol, TextIO, TypeAlias
+from typing import Any, Protocol, TextIO
 
 import msgspec
 from pydantic_core import from_json
+lazy import narwhals
 
 from whenwhere.errors import InvalidMessage, UserError
 from whenwhere.messages.columns import Layout
@@ -46,7 +47,7 @@ class DataFrame(Protocol):
     def columns(self) -> Any: ...
 
 
-Data: TypeAlias = str | os.PathLike[str] | DataFrame | Iterable[Mapping[str, Any]]
+type Data = str | os.PathLike[str] | DataFrame | Iterable[Mapping[str, Any]]
 
 
 @contextmanager
@@ -62,7 +63,7 @@ def open_table(data: Data, layout: Layout, encoding: str) -> Iterator[OpenTable]
                     yield _file_table(Path(copy.name), layout, encoding, unpacked)
             except OSError as error:
                 raise UserError(f"{data}: {error.strerror or error}") from None
-            except (EOFError, zlib.error):
+            except EOFError, zlib.error:
                 raise UserError(f"{data}: the gzip data is damaged or cut short") from None
             except (UserError, UnicodeError) as error:
                 raise UserError(f"{data}: {error}") from None
@@ -136,7 +137,5 @@ def _decoded(text: str) -> object:
 
 
 def _frame_rows(native: Any, layout: Layout) -> Iterator[Row]:
-    import narwhals
-
     frame = narwhals.from_native(native, eager_only=True)
     return tuple_rows(layout, frame.columns, frame.iter_rows())

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from whenwhere.errors import InvalidMessage, UserError
 from whenwhere.messages.columns import Cells, Columns, Layout
@@ -16,7 +16,6 @@ from whenwhere.offline.files.doubts import SWAP_BACK
 from whenwhere.offline.files.formats import Data, open_table
 from whenwhere.offline.files.table import OpenTable, Row
 
-_T = TypeVar("_T")
 _PATIENCE_ROWS = 1000
 
 _SHAPES_TOLD = 3
@@ -35,21 +34,21 @@ class Reporter(NamedTuple):
 LOGGED = Reporter()
 
 
-class Read(NamedTuple, Generic[_T]):
-    accepted: list[_T]
+class Read[T](NamedTuple):
+    accepted: list[T]
     rejections: list[Rejection]
 
 
-def read_records(
+def read_records[T](
     data: Data,
     layout: Layout,
-    parse: Callable[[Cells, bool, TimeReader], _T],
+    parse: Callable[[Cells, bool, TimeReader], T],
     dialect: Dialect,
     reporter: Reporter = LOGGED,
-) -> Read[_T]:
+) -> Read[T]:
     """Raises UserError if the table cannot be read, or if most of its rows need a flag."""
     origin: Source = {"file": os.fspath(data)} if isinstance(data, str | os.PathLike) else {}
-    accepted: list[_T] = []
+    accepted: list[T] = []
     rejections: list[Rejection] = []
     unsettled: list[Rejection] = []
     swapped, last, told = 0, None, set[str]()

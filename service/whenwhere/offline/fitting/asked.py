@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from whenwhere.places.scheme import Places
 
 _USUAL = 0.1
 """Where routines give more than this, the outcome says little of the rest."""
-_C = TypeVar("_C", bound=Coefficients)
 
 
 @dataclass
@@ -49,11 +48,11 @@ class AskedCases:
                 self.where.append((seen.candidates.features.astype(np.float32), chosen, importance))
 
     def fitted(self, prior: AskedWeights, std: float) -> AskedWeights:
-        def moved(start: _C, loss: Loss) -> _C:
+        def moved[C: Coefficients](start: C, loss: Loss) -> C:
             precision = np.eye(len(vector := start.vector())) / std**2
             return start.from_vector(updated(vector, precision, Evidence(), 1, vector, loss)[0])
 
-        def by(loss: Callable[..., Loss], start: _C, cases: Sequence[tuple[Any, bool, float]]) -> _C:
+        def by[C: Coefficients](loss: Callable[..., Loss], start: C, cases: Sequence[tuple[Any, bool, float]]) -> C:
             return moved(start, loss(*map(np.array, zip(*cases, strict=True)))) if cases else start
 
         return AskedWeights(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from whenwhere.errors import UserError
 from whenwhere.offline.reports.charts import Chart
 
-Tone: TypeAlias = Literal["good", "bad", "unsure"]
+type Tone = Literal["good", "bad", "unsure"]
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class PageTable:
     """Show only the caption until it is clicked."""
 
 
-Block: TypeAlias = str | Facts | Terms | PageTable | Chart
+type Block = str | Facts | Terms | PageTable | Chart
 """A string is a paragraph, in which backticks mark code. All text is escaped."""
 
 

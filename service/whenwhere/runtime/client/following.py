@@ -12,7 +12,7 @@ from whenwhere.settings import ServerSettings
 
 async def follow(
     settings: ServerSettings, topic: str, from_start: bool
-) -> AsyncGenerator[tuple[bytes | None, bytes | None], None]:
+) -> AsyncGenerator[tuple[bytes | None, bytes | None]]:
     """The key and value of each message, without joining any consumer group."""
     async with open_admin(settings) as admin:
         if not (partitions := partitions_of(await partition_counts(admin, (topic,)), topic)):

@@ -1,7 +1,6 @@
 """Sending history to a service that may be running, so that none of it comes too late to make its meetings."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from whenwhere.errors import UserError
 from whenwhere.messages.inputs import CheckIn, Friendship
@@ -15,7 +14,6 @@ _HOLD_S = 60
 """Workers go on by themselves this long after the last chunk, should the import have died."""
 _LINGER_S = 2
 """For the workers to learn that the last chunk is there."""
-_T = TypeVar("_T")
 
 
 async def send_history(
@@ -44,7 +42,7 @@ async def send_history(
     hold(time, _LINGER_S)
 
 
-def _chunks(messages: list[_T]) -> Iterator[list[_T]]:
+def _chunks[T](messages: list[T]) -> Iterator[list[T]]:
     return (messages[start : start + CHUNK] for start in range(0, len(messages), CHUNK))
 
 

@@ -2,19 +2,16 @@
 
 from collections.abc import Callable
 from contextlib import aclosing
-from typing import TypeVar
 
 from whenwhere.runtime.streaming.connection import new_consumer, open_admin
 from whenwhere.runtime.streaming.sender import Sender
 from whenwhere.runtime.streaming.topics import Topics, partition_counts, partitions_of
 from whenwhere.settings import ServerSettings
 
-_T = TypeVar("_T")
 
-
-async def last_records(settings: ServerSettings, essence: Callable[[bytes], _T]) -> dict[tuple[int, bytes], _T]:
+async def last_records[T](settings: ServerSettings, essence: Callable[[bytes], T]) -> dict[tuple[int, bytes], T]:
     """The `essence` of each that is no tombstone, by partition and key."""
-    topic, found = Topics(settings).predictions, dict[tuple[int, bytes], _T]()
+    topic, found = Topics(settings).predictions, dict[tuple[int, bytes], T]()
     async with open_admin(settings) as admin, new_consumer(settings, auto_offset_reset="earliest") as consumer:
         partitions = partitions_of(await partition_counts(admin, (topic,)), topic)
         consumer.assign(partitions)

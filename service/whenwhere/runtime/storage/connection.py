@@ -42,7 +42,7 @@ def connect(settings: ServerSettings) -> Any:
         pool = _sentinel_pool(parts) if parts.scheme.endswith(_SENTINEL) else redis.ConnectionPool(**_options(url))
         # Unknown options in the URL only fail once a connection object is made.
         pool.connection_class(**pool.connection_kwargs)
-    except (ValueError, TypeError, redis.RedisError):
+    except ValueError, TypeError, redis.RedisError:
         raise UserError(
             "--redis (WHENWHERE_REDIS) must be a URL such as redis://127.0.0.1:6379/0, "
             "rediss://:PASSWORD@HOST:6379/0?ssl_ca_certs=FILE or redis+sentinel://HOST:26379,HOST:26379/SERVICE, "
@@ -56,7 +56,7 @@ def _options(url: str) -> dict[str, Any]:
         url
     )
     if "ssl_ca_certs" in options:
-        # From Python 3.13 on, the default refuses an authority made with a plain `openssl req -x509`.
+        # The default refuses an authority made with a plain `openssl req -x509`.
         options["ssl_exclude_verify_flags"] = [ssl.VERIFY_X509_STRICT]
     return options | {"protocol": 2, "command_packer": _Packer(), "retry": Retry(NoBackoff(), 0)}
 

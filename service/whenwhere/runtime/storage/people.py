@@ -33,7 +33,7 @@ class StoredPerson(msgspec.Struct, array_like=True):
     """JSON, compressed. It is kept for making the public copy again, should another node lose that."""
 
     @classmethod
-    def of(cls, person: Person, prediction: bytes) -> "StoredPerson":
+    def of(cls, person: Person, prediction: bytes) -> StoredPerson:
         return cls(person.memory, _json(person.filter), bytes(zstd.compress(prediction, level=1)))
 
     def published(self) -> bytes:

@@ -1,7 +1,6 @@
 """How far the intake has got."""
 
 from math import inf
-from typing import TypeAlias
 
 import msgspec
 
@@ -10,7 +9,7 @@ from whenwhere.intake.intake import IntakeState
 from whenwhere.messages.inputs import CheckIn
 from whenwhere.runtime.storage.store import Store
 
-Marks: TypeAlias = dict[tuple[str, int], tuple[int, int]]
+type Marks = dict[tuple[str, int], tuple[int, int]]
 """The offset and timestamp of the last record read from each input partition."""
 
 
@@ -51,7 +50,7 @@ class Progress(msgspec.Struct):
         return self.state.epoch.number - bool(self.unlearned)
 
     @classmethod
-    def load(cls, store: Store) -> "Progress":
+    def load(cls, store: Store) -> Progress:
         [stored] = store.read("intake", ["progress"])
         return msgspec.msgpack.decode(stored, type=cls) if stored else cls()
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha1
 from importlib.resources import files
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import msgspec
 from redis.cluster import RedisCluster
@@ -71,10 +71,9 @@ end
 """)
 _COPIES_AT_ONCE = 1000
 
-Copy: TypeAlias = tuple[str, str, bool, Sequence[str | bytes]]
+type Copy = tuple[str, str, bool, Sequence[str | bytes]]
 """A key, a command for it, whether its expiry is put off, and the command's other arguments."""
 
-_T = TypeVar("_T")
 _decode_head = msgspec.msgpack.Decoder(Head).decode
 
 
@@ -119,7 +118,7 @@ class Store:
         """Give each the field, unless it has it."""
         self.run([_START_COPIES.call(some, (ttl_ms, field, value)) for some in self._in_calls(keys)])
 
-    def _in_calls(self, copies: Sequence[_T]) -> Iterator[Sequence[_T]]:
+    def _in_calls[T](self, copies: Sequence[T]) -> Iterator[Sequence[T]]:
         """They lie outside the shards. In a cluster each has a slot of its own, and so a call of its own."""
         size = 1 if isinstance(self.redis, RedisCluster) else _COPIES_AT_ONCE
         return (copies[start : start + size] for start in range(0, len(copies), size))

@@ -5,7 +5,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from math import inf
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple
 
 from whenwhere.messages.batches import SHARDS
 from whenwhere.runtime.storage.store import Fenced
@@ -18,7 +18,7 @@ _INTAKE_LAG_S = 2
 _GAPS_BEFORE_CHECKING = 5
 """A gap that no seek closes may be one that retention made, which a new claim finds out."""
 
-Follow: TypeAlias = Callable[[str, dict[int, int], set[int]], Awaitable[None]]
+type Follow = Callable[[str, dict[int, int], set[int]], Awaitable[None]]
 """Has Faust read partitions of a topic from these offsets, and leave those others alone."""
 
 
@@ -114,7 +114,9 @@ class Agent(Stage):
         for number in sorted({number for inbox in inboxes.values() for number in inbox.batches}):
             here = {partition: one.batches[number] for partition, one in inboxes.items() if number in one.batches}
             is_missing = number > applied + 1 or len(here) < sum(inbox.applied < number for inbox in inboxes.values())
-            if (self.gets_every_batch and is_missing) or not all(map(self._can_apply, here, here.values())):
+            if (self.gets_every_batch and is_missing) or not all(
+                map(self._can_apply, here, here.values(), strict=True)
+            ):
                 break
             label = next(iter(here.values())).label
             if due and (label.moment.epoch != due[-1].label.moment.epoch or due[-1].label.moment.now > -inf):

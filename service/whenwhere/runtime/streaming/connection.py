@@ -64,7 +64,7 @@ def _tls_context(settings: ServerSettings) -> ssl.SSLContext:
         names = ", ".join(str(file) for file in files if file)
         raise UserError(f"Cannot read Kafka's TLS files as PEM: {names} ({error.strerror}).") from None
     if settings.kafka_ca_file:
-        # From Python 3.13 on, the default refuses an authority made with a plain `openssl req -x509`.
+        # The default refuses an authority made with a plain `openssl req -x509`.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context
 

@@ -6,7 +6,7 @@ The overrides of Faust's private names are all here. `test_faust_app.py` fails i
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import faust
 from aiokafka import TopicPartition
@@ -27,7 +27,7 @@ _FETCH_WAIT_MS = 100
 _UNATTENDED_S = 120
 """A worker whose event loop has not run for this long leaves the group."""
 
-Supervise: TypeAlias = Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
+type Supervise = Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
 """Starts a task whose failure ends the worker."""
 
 

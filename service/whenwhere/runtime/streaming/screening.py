@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from aiokafka import ConsumerRecord
@@ -11,8 +11,6 @@ from whenwhere.errors import InvalidMessage
 from whenwhere.intake.erasures import Erasures
 from whenwhere.messages.outputs import Source, rejection
 from whenwhere.runtime.streaming.sender import Message
-
-_T = TypeVar("_T")
 
 
 class Screen:
@@ -25,12 +23,12 @@ class Screen:
         self._erasures = erasures
         self._validated = validated
 
-    def passed(
+    def passed[T](
         self,
         records: list[ConsumerRecord],
-        parse: Callable[[Any], _T],
-        people_and_time: Callable[[_T], tuple[tuple[str, ...], float | None]] | None = None,
-    ) -> tuple[list[ConsumerRecord], list[_T]]:
+        parse: Callable[[Any], T],
+        people_and_time: Callable[[T], tuple[tuple[str, ...], float | None]] | None = None,
+    ) -> tuple[list[ConsumerRecord], list[T]]:
         """The records, and what they say."""
         kept, rows, erasures = [], [], self._erasures
         about = people_and_time if erasures else None

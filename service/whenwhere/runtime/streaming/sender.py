@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TypeAlias
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError, UnknownTopicOrPartitionError
@@ -12,7 +11,7 @@ from confluent_kafka import murmur2
 from whenwhere.runtime.streaming.connection import client_options
 from whenwhere.settings import ServerSettings
 
-Message: TypeAlias = tuple[str, int, bytes | None, bytes | None]
+type Message = tuple[str, int, bytes | None, bytes | None]
 """Topic, partition, key and value."""
 
 MAX_BATCH_BYTES = 900_000

@@ -1,10 +1,8 @@
 """The shapes of GeoJSON (RFC 7946) that answers take."""
 
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from typing_extensions import TypedDict
-
-_P = TypeVar("_P")
 
 
 class PointGeometry(TypedDict):
@@ -13,11 +11,11 @@ class PointGeometry(TypedDict):
     """Longitude, then latitude."""
 
 
-class Feature(TypedDict, Generic[_P]):
+class Feature[P](TypedDict):
     type: Literal["Feature"]
     geometry: PointGeometry
-    properties: _P
+    properties: P
 
 
-def feature(lat: float, lon: float, properties: _P) -> Feature[_P]:
+def feature[P](lat: float, lon: float, properties: P) -> Feature[P]:
     return {"type": "Feature", "geometry": {"type": "Point", "coordinates": (lon, lat)}, "properties": properties}

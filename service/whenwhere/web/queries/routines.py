@@ -46,7 +46,10 @@ def routines(store: Store, places: Places, settings: ModelSettings, user: str, n
     found = model.routines(history, now, utc_offset_s(now, zone_of(here)), here).found
     found = found[np.argsort(-found["chance"], kind="stable")]
     named = named_places(store, places, found["place"].tolist())
-    return {"user_id": user, "routines": list(map(_routine, found, named, next_turns(found)[:, 0].tolist()))}
+    return {
+        "user_id": user,
+        "routines": list(map(_routine, found, named, next_turns(found)[:, 0].tolist(), strict=True)),
+    }
 
 
 def _routine(routine: np.void, place: NamedPlace, next_h: float) -> Routine:

@@ -59,7 +59,7 @@ def _votes(visits: Records, time_s: float) -> Floats:
     zones = list(map(zone_of, visits["place"].tolist()))
     asked = {zone: hour_of_week(time_s, zone) for zone in set(zones)}
     day, hour = np.divmod([asked[zone] for zone in zones], 24)
-    their_day, their_hour = np.divmod(list(map(hour_of_week, visits["time"].tolist(), zones)), 24)
+    their_day, their_hour = np.divmod(list(map(hour_of_week, visits["time"].tolist(), zones, strict=True)), 24)
     hours_apart = (hour - their_hour + 12) % 24 - 12
     by_hour = _ANY_HOUR + np.exp(-0.5 * (hours_apart / _HOUR_SPREAD_H) ** 2)
     same_kind = (day >= _SATURDAY) == (their_day >= _SATURDAY)
