@@ -8,13 +8,12 @@ import time
 import uuid
 from contextlib import ExitStack
 
-import redis
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from whenwhere.messages.inputs import CheckIn
 from whenwhere.messages.outputs import iso
-from whenwhere.runtime.storage.connection import whole_cluster
+from whenwhere.runtime.storage.connection import connect, whole_cluster
 from whenwhere.runtime.storage.progress import Progress
 from whenwhere.runtime.storage.store import Store
 from whenwhere.settings import ServerSettings
@@ -63,7 +62,7 @@ class Service:
         servers = {"kafka": kafka_address, "redis": redis_url, "topic_prefix": f"{name}-", "key_prefix": name}
         self.settings = servers | {"web_port": 0, "session_timeout_s": 6, "settle_s": 1} | settings
         self.store, self._exits = Store(ServerSettings(**servers)), ExitStack()
-        self.redis = redis.Redis.from_url(redis_url, protocol=2)
+        self.redis = connect(ServerSettings(**servers))
         self.kafka_config = {"bootstrap.servers": kafka_address, "log_level": 0}
         self.admin = AdminClient(self.kafka_config)
         self.workers = []

@@ -3,13 +3,13 @@ lazy import asyncio
 lazy from contextlib import nullcontext
 
 import click
-lazy from tqdm import tqdm
 
 from whenwhere.cli.arguments import check_ins_file, friends_file
 from whenwhere.cli.options import with_settings
 from whenwhere.cli.reading import file_options, load
 from whenwhere.messages.dialect import Dialect
 from whenwhere.settings import InputSettings, PublisherSettings
+lazy from whenwhere.common.progress_bar import progress_bar
 lazy from whenwhere.runtime.client.importing import send_history
 lazy from whenwhere.runtime.client.publisher import open_publisher
 lazy from whenwhere.runtime.storage.store import open_store
@@ -38,7 +38,7 @@ def command(
         async with open_publisher(settings, Topics(settings).check_ins, Topics(settings).friendships) as publisher:
             with (
                 nullcontext() if allow_late else open_store(settings) as store,
-                tqdm(total=len(friendships) + len(check_ins), unit=" messages", disable=None) as progress,
+                progress_bar(total=len(friendships) + len(check_ins), unit=" messages") as progress,
             ):
                 await send_history(publisher, store, check_ins, friendships, progress.update)
 

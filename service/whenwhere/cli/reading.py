@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
-lazy from tqdm import tqdm
 
 from whenwhere.errors import UserError
 from whenwhere.messages.dialect import Dialect, make_dialect
+lazy from whenwhere.common.progress_bar import progress_bar
 lazy from whenwhere.messages.inputs import CheckIn, Friendship
 lazy from whenwhere.messages.outputs import Rejection
 lazy from whenwhere.offline.compile_ahead import compile_ahead
@@ -64,7 +64,7 @@ def _reporter(path: Path) -> Reporter:
     def say(text: str) -> None:
         click.echo(f"{path}: {text}", err=True)
 
-    bar = partial(tqdm, desc=path.name, unit=" rows", unit_scale=True, leave=False, disable=None, delay=0.5)
+    bar = partial(progress_bar, desc=path.name, unit=" rows", unit_scale=True, leave=False, delay=0.5)
     return Reporter(say, say, lambda rows, size: bar(rows, total=size))
 
 

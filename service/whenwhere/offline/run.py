@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import msgspec
-from tqdm import tqdm
 
+from whenwhere.common.progress_bar import progress_bar
 from whenwhere.messages.inputs import CheckIn, Friendship
 from whenwhere.messages.outputs import Rejection
 from whenwhere.offline.replay import Output, Replay
@@ -19,7 +19,7 @@ BATCH = 2000
 
 def replay_all(replay: Replay, check_ins: Sequence[CheckIn], friendships: Iterable[Friendship]) -> Iterator[Output]:
     replay.befriend(friendships)
-    with tqdm(desc="replaying", total=len(check_ins), unit=" check-ins", leave=False, disable=None) as progress:
+    with progress_bar(desc="replaying", total=len(check_ins), unit=" check-ins", leave=False) as progress:
         for start in range(0, len(check_ins), BATCH):
             yield replay.feed(batch := check_ins[start : start + BATCH])
             progress.update(len(batch))

@@ -4,9 +4,9 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from whenwhere.common.arrays import Floats
+from whenwhere.common.progress_bar import progress_bar
 from whenwhere.forecast.model import MIN_GAP_H
 from whenwhere.forecast.paper.arma import advance, next_gap_h
 from whenwhere.forecast.paper.start import start
@@ -39,7 +39,7 @@ def time_experiments(series: list[list[float]]) -> dict[str, Any] | None:
     """None if nobody has `MIN_GAPS` gaps."""
     longest = sorted((gaps_h for gaps_h in series if len(gaps_h) >= MIN_GAPS), key=len, reverse=True)
     runs = []
-    for gaps_h in tqdm(longest[:MAX_SERIES], "fitting", unit=" people", leave=False, disable=None):
+    for gaps_h in progress_bar(longest[:MAX_SERIES], "fitting", unit=" people", leave=False):
         fitted = [one for percent in TRAINING_PERCENTS if (one := squared_errors(gaps_h, percent)) is not None]
         if len(fitted) == len(TRAINING_PERCENTS):
             runs.append(fitted)
