@@ -15,7 +15,8 @@ from benchmarks.meter import Meter
 
 def quix_river(bench: Bench, load: Load) -> Phase:
     """One partition keeps time order, which Quix would not restore."""
-    python, check_ins = python_for("quix_river"), list(load.check_ins())
+    # Quix needs rocksdict, which has no build for Python 3.15.
+    python, check_ins = python_for("quix_river", base="python3.14"), list(load.check_ins())
     people = {check_in.user_id for check_in in check_ins}
     friends = bench.folder / "friends.json"
     friends.write_text(json.dumps([pair[:2] for pair in load.friendships() if people.issuperset(pair[:2])]))
