@@ -61,8 +61,8 @@ class Service:
         self.topic_prefix, self.key_prefix = f"{name}-", name
         servers = {"kafka": kafka_address, "redis": redis_url, "topic_prefix": f"{name}-", "key_prefix": name}
         self.settings = servers | {"web_port": 0, "session_timeout_s": 6, "settle_s": 1} | settings
-        self.store, self._exits = Store(ServerSettings(**servers)), ExitStack()
-        self.redis = connect(ServerSettings(**servers))
+        addresses = ServerSettings(**servers)
+        self.store, self.redis, self._exits = Store(addresses), connect(addresses), ExitStack()
         self.kafka_config = {"bootstrap.servers": kafka_address, "log_level": 0}
         self.admin = AdminClient(self.kafka_config)
         self.workers = []

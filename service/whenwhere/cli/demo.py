@@ -1,6 +1,6 @@
+import asyncio
+import time
 from pathlib import Path
-lazy import asyncio
-lazy import time
 
 import click
 

@@ -1,4 +1,4 @@
-lazy import json
+import json
 
 import click
 

@@ -1,6 +1,6 @@
+import json
 import sys
 from collections.abc import Iterator
-lazy import json
 
 import click
 

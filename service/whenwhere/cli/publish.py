@@ -1,6 +1,6 @@
+import asyncio
+from contextlib import nullcontext
 from pathlib import Path
-lazy import asyncio
-lazy from contextlib import nullcontext
 
 import click
 

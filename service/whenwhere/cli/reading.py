@@ -5,30 +5,22 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial, wraps
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
 from whenwhere.errors import UserError
 from whenwhere.messages.dialect import Dialect, make_dialect
 lazy from whenwhere.common.progress_bar import progress_bar
-lazy from whenwhere.messages.inputs import CheckIn, Friendship
-lazy from whenwhere.messages.outputs import Rejection
+lazy from whenwhere.messages.inputs import Friendship
 lazy from whenwhere.offline.compile_ahead import compile_ahead
 lazy from whenwhere.offline.files.check_ins import read_check_ins
 lazy from whenwhere.offline.files.doubts import doubt_ids
 lazy from whenwhere.offline.files.friendships import read_friendships
-lazy from whenwhere.offline.files.records import Read, Reporter, describe
+lazy from whenwhere.offline.files.records import Loaded, Read, Reporter, describe
 lazy from whenwhere.settings import EngineSettings, MeetingSettings
 
 _ROWS_SHOWN = 20
-
-
-class Loaded(NamedTuple):
-    check_ins: list[CheckIn]
-    """In the order of a replay, without exact repeats."""
-    friendships: list[Friendship]
-    rejections: list[Rejection]
 
 
 def file_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,4 +1,4 @@
-lazy import asyncio
+import asyncio
 
 import click
 

@@ -1,5 +1,5 @@
+import json
 from pathlib import Path
-lazy import json
 
 import click
 

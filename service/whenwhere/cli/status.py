@@ -1,5 +1,5 @@
-lazy import asyncio
-lazy import json
+import asyncio
+import json
 
 import click
 lazy from aiokafka.errors import IncompatibleBrokerVersion

@@ -1,7 +1,7 @@
-lazy import asyncio
-lazy import json
-lazy import sys
-lazy from contextlib import aclosing, suppress
+import asyncio
+import json
+import sys
+from contextlib import aclosing, suppress
 
 import click
 

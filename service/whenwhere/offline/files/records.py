@@ -8,7 +8,7 @@ from typing import NamedTuple
 from whenwhere.errors import InvalidMessage, UserError
 from whenwhere.messages.columns import Cells, Columns, Layout
 from whenwhere.messages.dialect import Dialect
-from whenwhere.messages.inputs import Swapped
+from whenwhere.messages.inputs import CheckIn, Friendship, Swapped
 from whenwhere.messages.outputs import Rejection, Source, rejection
 from whenwhere.messages.times import TimeReader
 from whenwhere.messages.values import Unsettled
@@ -36,6 +36,15 @@ LOGGED = Reporter()
 
 class Read[T](NamedTuple):
     accepted: list[T]
+    rejections: list[Rejection]
+
+
+class Loaded(NamedTuple):
+    """A file of check-ins and one of friendships."""
+
+    check_ins: list[CheckIn]
+    """In the order of a replay, without exact repeats."""
+    friendships: list[Friendship]
     rejections: list[Rejection]
 
 

@@ -27,7 +27,7 @@ _FETCH_WAIT_MS = 100
 _UNATTENDED_S = 120
 """A worker whose event loop has not run for this long leaves the group."""
 
-type Supervise = Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
+type Supervise = Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]]
 """Starts a task whose failure ends the worker."""
 
 
