@@ -62,6 +62,7 @@ def test_the_printed_commands_work_and_ctrl_c_ends_it_all(server, environment):
     with demo(environment=environment | {"WHENWHERE_KAFKA_TLS": "1", "WHENWHERE_TOPIC_PREFIX": "real."}) as process:
         shown = read_until(process, "next meets")
         assert server in shown
+        assert "worker: " not in shown
         assert json.loads(run_printed(shown, "kcat", "-c", "1"))["where"]
         read_until(process, "So far")
         assert "real_entropy" in run_printed(shown, "redis-cli")

@@ -2,8 +2,10 @@ import uuid
 
 import pytest
 
+from tests.support.cluster import Cluster
+from whenwhere.runtime.storage.connection import whole_cluster
 from whenwhere.runtime.storage.lease import Changes, Fenced, Lease
-from whenwhere.runtime.storage.store import Store
+from whenwhere.runtime.storage.store import COMMIT, Store
 from whenwhere.settings import ServerSettings
 
 
@@ -41,3 +43,14 @@ def test_owner_is_fenced_when_redis_loses_its_last_commit(store):
     for attempt in lease.check, lambda: lease.commit(counting(store, 2)):
         with pytest.raises(Fenced):
             attempt()
+
+
+@pytest.mark.servers
+def test_a_claim_does_not_fence_itself_when_only_some_nodes_know_the_script():
+    with Cluster() as cluster:
+        store = Store(settings := ServerSettings(redis=cluster.url))
+        with whole_cluster(store.redis, settings) as store.redis:
+            store.redis.hset(store.keys.meta, "first_offsets", '{"detect": [0]}')
+            cluster.primaries[0].client().script_load(COMMIT.source)
+            Lease(store, "detect", {0}).commit(counting(store, 1))
+            assert store.counts(["detect"]) == {"check_ins": 1}

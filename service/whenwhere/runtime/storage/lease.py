@@ -51,6 +51,8 @@ class Lease:
         self.heads: list[Head] = []
         """Of all shards, as last seen."""
         self.held = self._read_heads()
+        # If only some shards found the script, `run` would try all again, and those would be fenced by their own claim.
+        store.load_scripts()
         self.commit({shard: Changes(store.keys, shard) for shard in self.held})
 
     def check(self) -> None:

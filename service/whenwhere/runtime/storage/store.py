@@ -94,12 +94,15 @@ class Store:
                 pipeline.execute_command(*command)
             results: list[Any] = pipeline.execute()
         except NoScriptError:
-            for script in COMMIT, READ_ENDS, _WRITE_COPIES, _START_COPIES:
-                self.redis.script_load(script.source)
+            self.load_scripts()
             if not again:
                 raise
             return self.run(commands, again=False)
         return results
+
+    def load_scripts(self) -> None:
+        for script in COMMIT, READ_ENDS, _WRITE_COPIES, _START_COPIES:
+            self.redis.script_load(script.source)
 
     def reached_together(self, shards: Collection[int]) -> list[list[int]]:
         """The groups of shards that one script can read."""
