@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 
 import structlog
 from aiokafka.admin import AIOKafkaAdminClient
@@ -68,7 +68,7 @@ class Health:
             if app.crash_reason:
                 raise app.crash_reason
             kafka, group, store = await asyncio.gather(
-                _failure(self._ask_kafka()), _failure(app.check_group()), _failure(asyncio.to_thread(self._check_state))
+                *map(_failure, (self._ask_kafka, app.check_group, self._ask_redis))
             )
             failures = {"Kafka": kafka, "the consumer group": group, "Redis": store}
             self._server_problems = [f"{name} fails: {failure}" for name, failure in failures.items() if failure]
@@ -90,10 +90,14 @@ class Health:
         context.partitions.update({topic: counts[topic] for topic in growing})
         await self._pipeline.intake.report()
 
+    async def _ask_redis(self) -> None:
+        await asyncio.to_thread(self._check_state)
 
-async def _failure(question: Awaitable[object]) -> str | None:
+
+async def _failure(ask: Callable[[], Awaitable[None]]) -> str | None:
+    """It makes the call itself: its task may be cancelled before it starts, and would leave a coroutine unawaited."""
     try:
-        await asyncio.wait_for(question, _ASK_TIMEOUT_S)
+        await asyncio.wait_for(ask(), _ASK_TIMEOUT_S)
     except (KafkaError, *REDIS_ERRORS, TimeoutError) as error:
         return str(error) or f"no answer in {_ASK_TIMEOUT_S} s"
     return None
