@@ -40,5 +40,6 @@ def configure(level: str) -> None:
     handler.setFormatter(stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=shared))
     # The libraries' debug logs quote messages, and so people's positions: they stay off at every level.
     logging.basicConfig(handlers=[handler], level=max(logging.WARNING, logging.getLevelName(level.upper())), force=True)
+    logging.captureWarnings(True)
     logging.getLogger("whenwhere").setLevel(level.upper())
     structlog.configure([*shared, stdlib.ProcessorFormatter.wrap_for_formatter], logger_factory=stdlib.LoggerFactory())
