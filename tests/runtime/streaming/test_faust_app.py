@@ -10,6 +10,7 @@ import pytest
 from aiokafka.consumer.fetcher import Fetcher
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import InvalidSessionTimeoutError
+from confluent_kafka.admin import AdminClient
 from faust.tables.recovery import Recovery
 from faust.transport.consumer import Consumer
 from faust.transport.drivers import aiokafka as driver
@@ -64,7 +65,7 @@ async def until(question):
         await asyncio.sleep(0.02)
 
 
-@pytest.mark.parametrize("name", ["_create_directories", "_producer_flush"])
+@pytest.mark.parametrize("name", ["_create_directories", "_producer_flush", "_on_rebalance_when_stopped"])
 def test_faust_still_calls_the_methods_that_are_overridden(name):
     assert (
         inspect.signature(getattr(faust.App, name)).parameters.keys()
@@ -125,6 +126,23 @@ def test_in_group_asks_the_broker_without_waiting_for_the_next_heartbeat(kafka):
                 await until(app.in_group)
 
     asyncio.run(scenario())
+
+
+def test_app_that_meets_a_rebalance_as_it_stops_still_leaves_its_group(kafka):
+    async def scenario():
+        async with running_app(kafka, session_timeout_s=1500) as (settings, app, _):
+
+            @app.on_before_shutdown.connect
+            async def rebalance(*_, **__):
+                await app._on_partitions_revoked(set())
+                await asyncio.sleep(0.2)
+
+            await until(app.in_group)
+        return Topics(settings).worker_group
+
+    group = asyncio.run(scenario())
+    admin = AdminClient({"bootstrap.servers": kafka.address})
+    assert admin.describe_consumer_groups([group])[group].result().members == []
 
 
 def test_worker_with_no_partition_stays_in_its_group_for_as_long_as_it_checks(kafka, monkeypatch):

@@ -52,6 +52,9 @@ class App(faust.App):
     async def _producer_flush(self, logger: Any) -> None:
         """Faust flushes its producer on every rebalance, started or not."""
 
+    def _on_rebalance_when_stopped(self) -> None:
+        """Faust would close the consumer's connections here, before it has left the group."""
+
     async def follow(self, topic: str, offsets: dict[int, int], paused: set[int]) -> None:
         """Read from the offsets that are stored with the state. Faust's own are never committed."""
         wanted = {TP(topic, partition): offset for partition, offset in offsets.items()}
