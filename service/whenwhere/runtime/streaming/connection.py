@@ -1,10 +1,11 @@
 """Connecting to Kafka."""
 
+import asyncio
 import logging
 import re
 import ssl
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer
@@ -114,8 +115,17 @@ def _is_abort_marker(_: object, control_batch: Any) -> bool:
 PartitionRecords._contains_abort_marker = _is_abort_marker
 
 
+class _Consumer(AIOKafkaConsumer):
+    async def stop(self) -> None:
+        """In a task of its own, because aiokafka's swallows a cancellation, or raises that of one of its fetches."""
+        await asyncio.shield(self._stop())
+
+    async def _stop(self) -> None:
+        with suppress(asyncio.CancelledError):
+            await super().stop()
+        await self._client.close()
+
+
 def new_consumer(settings: ServerSettings, **options: Any) -> AIOKafkaConsumer:
     """A consumer that commits nothing by itself and does not see aborted transactions."""
-    return AIOKafkaConsumer(
-        **client_options(settings), enable_auto_commit=False, isolation_level="read_committed", **options
-    )
+    return _Consumer(**client_options(settings), enable_auto_commit=False, isolation_level="read_committed", **options)

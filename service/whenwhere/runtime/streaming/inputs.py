@@ -73,7 +73,6 @@ class Inputs:
     async def stop(self) -> None:
         if self._committing:
             self._committing.cancel()
-        # In a task of its own, because it can end in the cancellation of one of its fetches.
         await asyncio.wait([asyncio.create_task(one.stop()) for one in (self._consumer, self._looker)], timeout=1)
 
     def of(self, topic: str) -> dict[int, Buffer]:
@@ -112,7 +111,10 @@ class Inputs:
         if not self._committing or self._committing.done():
             asked = {TopicPartition(*tp): offset for tp, offset in offsets.items()}
             self._committing = asyncio.create_task(self._consumer.commit(asked))
-        await asyncio.shield(self._committing)
+        # Not `shield`, which would pass the cancellation from `stop` on to the caller.
+        [committed], _ = await asyncio.wait([self._committing])
+        if not committed.cancelled():
+            committed.result()
 
     def _rewind(self) -> None:
         for tp, buffer in self.buffers.items():
