@@ -61,7 +61,13 @@ class Supervisor:
 
     def _reap(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
+        try:
+            task.result()
+        except asyncio.CancelledError as error:
+            # Nobody asked it to stop: something that it waited for was cancelled, and its work is left undone.
+            if not task.cancelling():
+                self._end(RuntimeError().with_traceback(error.__traceback__))
+        except Exception as error:
             self._end(error)
 
     def _end(self, error: BaseException | None) -> None:
