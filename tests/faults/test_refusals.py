@@ -4,7 +4,6 @@ import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
 
 from tests.faults.scene import last_words
-from whenwhere.messages.batches import SHARDS
 
 REBUILD = "whenwhere rebuild"
 
@@ -42,7 +41,8 @@ def test_lost_data_is_noticed_after_the_group_offsets_have_expired(stopped):
 
 
 def test_commit_fails_halfway(scene, running):
-    scene.redis.mset({scene.store.keys.table("stale", shard): "not a hash" for shard in range(SHARDS)})
+    # Only commits use this command, so nothing else can fail first.
+    scene.redis.execute_command("ACL", "SETUSER", "default", "-append")
     scene.allow()
     for line in last_words(running), last_words(scene.start_worker()):
         assert "A commit failed halfway" in line
