@@ -87,7 +87,10 @@ def test_publish_pauses_while_three_people_check_in_live(service, tmp_path, hold
     with subprocess.Popen(command, env=service.env() | {"HOLD_S": str(hold_s)}, text=True, **pipes) as publish:
         assert publish.stdout.readline() == "paused\n"
         live(service, "xyz")
-        time.sleep(3)
+        if hold_s == 1:
+            service.wait_done()
+        else:
+            time.sleep(3)
         _, errors = publish.communicate("", 60)
     service.wait_done()
     if hold_s == 1:
