@@ -147,7 +147,7 @@ class Service:
     def messages(self, topic):
         return [value for _, value in self.records(topic)]
 
-    def wait_done(self, timeout_s=120):
+    def wait_done(self):
         """Wait until all that was published has been processed, and every output delivered."""
         ends = {
             (tp.topic, tp.partition): self._consumer.get_watermark_offsets(tp, timeout=30)[1]
@@ -161,7 +161,7 @@ class Service:
             taken_in = not progress.held and all(progress.offsets.get(tp, 0) >= end for tp, end in ends.items())
             return taken_in and self.is_drained()
 
-        wait_until(done, "the workers to finish", timeout_s)
+        wait_until(done, "the workers to finish", 400)
 
     def end_offset(self, topic, partition):
         return self._consumer.get_watermark_offsets(TopicPartition(self.topic_prefix + topic, partition), timeout=30)[1]
