@@ -5,7 +5,7 @@ import logging
 import re
 import ssl
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer
@@ -121,9 +121,10 @@ class _Consumer(AIOKafkaConsumer):
         await asyncio.shield(self._stop())
 
     async def _stop(self) -> None:
-        with suppress(asyncio.CancelledError):
+        try:
             await super().stop()
-        await self._client.close()
+        except asyncio.CancelledError:
+            await self._client.close()
 
 
 def new_consumer(settings: ServerSettings, **options: Any) -> AIOKafkaConsumer:
