@@ -189,6 +189,8 @@ def wait_probe(worker, path, status, saying=""):
 def last_words(worker):
     """The one line with which a worker gave up."""
     assert worker.process.wait(120) == 1
-    [line] = [line for line in worker.log.read_text().splitlines() if not line.startswith("{")]
+    log = worker.log.read_text()
+    assert '"logger": "py.warnings"' not in log
+    [line] = [line for line in log.splitlines() if not line.startswith("{")]
     assert line.startswith("Error: ")
     return line
